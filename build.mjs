@@ -1,0 +1,14 @@
+// Compiles the source into dist/ and puts the files that it reads at run time beside it.
+import { execFileSync } from "node:child_process";
+import { chmodSync, cpSync, rmSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+
+const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+
+rmSync("dist", { recursive: true, force: true });
+execFileSync(process.execPath, [tsc], { stdio: "inherit" });
+for (const folder of ["dsl", "engine", "outbound"]) {
+  const filter = (path) => statSync(path).isDirectory() || /\.(ohm|sql)$/.test(path);
+  cpSync(folder, `dist/${folder}`, { recursive: true, filter });
+}
+chmodSync("dist/outbound/cli/main.js", 0o755);
