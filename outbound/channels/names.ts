@@ -1,0 +1,11 @@
+const SECRET_ADDRESS = "credential:";
+
+/** Safe as the end of a variable's name and as a file's name. */
+export function isCredentialName(name: string): boolean {
+  return /^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$/.test(name);
+}
+
+/** `NAME` for the address `credential:NAME`. */
+export function secretAddressName(address: string): string | undefined {
+  return address.startsWith(SECRET_ADDRESS) ? address.slice(SECRET_ADDRESS.length) : undefined;
+}
