@@ -1,0 +1,14 @@
+export type * from "./ast.ts";
+export { type ErrorCode, MemqlError, messageOf } from "./errors.ts";
+export { LIMITS } from "./limits.ts";
+export { locate } from "./locate.ts";
+export { nearest, suggest } from "./nearest.ts";
+export type * from "./program.ts";
+export { compareText, equal, isBlank } from "./runtime/compare.ts";
+export { compileCondition, compileExpression } from "./runtime/expression.ts";
+export { compileArguments, compileFieldCheck } from "./runtime/fields.ts";
+export { type Frame, type Run, spend } from "./runtime/run.ts";
+export { Scope } from "./runtime/scope.ts";
+export { parseTime } from "./runtime/time.ts";
+export { getKey, isMap, setKey, type Value, type ValueMap } from "./values.ts";
+export { mentions, subexpressions } from "./walk.ts";

@@ -1,0 +1,35 @@
+import type { Expression } from "./ast.ts";
+
+/** The direct children, in source order. */
+export function subexpressions(expression: Expression): Expression[] {
+  switch (expression.kind) {
+    case "literal":
+    case "name":
+      return [];
+    case "list":
+      return expression.items;
+    case "map":
+      return expression.entries.map((entry) => entry.value);
+    case "member":
+      return [expression.object];
+    case "method":
+      return [expression.object, ...expression.args];
+    case "function":
+      return expression.args;
+    case "unary":
+      return [expression.operand];
+    case "binary":
+      return [expression.left, expression.right];
+    case "conditional":
+      return [expression.condition, expression.whenTrue, expression.whenFalse];
+    case "lambda":
+      return [expression.body];
+  }
+}
+
+/** Whether `name` occurs free: `x => x` does not mention `x`. */
+export function mentions(expression: Expression, name: string): boolean {
+  if (expression.kind === "name") return expression.name === name;
+  if (expression.kind === "lambda" && expression.parameters.some(({ text }) => text === name)) return false;
+  return subexpressions(expression).some((child) => mentions(child, name));
+}
