@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Refusal } from "../policy/refusal.ts";
 import type { Settings } from "../settings.ts";
 import { isCredentialName } from "./names.ts";
+import { piecesOf, secretsOfParts } from "./secrets.ts";
 
 export interface Credential {
   name: string;
@@ -12,6 +13,8 @@ export interface Credential {
   parts?: Readonly<Record<string, unknown>>;
   /** The only origins that it may be used for. */
   origins?: readonly string[];
+  /** What must never appear in a report. */
+  secrets: readonly string[];
 }
 
 export interface CredentialResolver {
@@ -56,7 +59,7 @@ function parseOrigins(name: string, origins: unknown): string[] {
 }
 
 function parseCredential(name: string, text: string): Credential {
-  if (!text.startsWith("{")) return { name, text };
+  if (!text.startsWith("{")) return { name, text, secrets: piecesOf(text) };
   let parts: Record<string, unknown>;
   try {
     parts = JSON.parse(text);
@@ -65,7 +68,8 @@ function parseCredential(name: string, text: string): Credential {
     const fix = 'correct it, or write a secret that starts with a brace as {"value": "…"}';
     throw new Refusal("config", `credential ${name} starts with "{" but is not valid JSON; ${fix}`);
   }
-  return { name, text, parts, origins: parts.origins === undefined ? undefined : parseOrigins(name, parts.origins) };
+  const origins = parts.origins === undefined ? undefined : parseOrigins(name, parts.origins);
+  return { name, text, parts, origins, secrets: secretsOfParts(parts) };
 }
 
 function readCredentialFile(folder: string, name: string): string | undefined {

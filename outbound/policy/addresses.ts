@@ -86,7 +86,7 @@ export function literalProblem(host: string, reach: Reach): string | undefined {
   return isIP(literal) ? addressProblem(literal, literal, reach) : undefined;
 }
 
-const resolveBySystem: Resolve = (host) => systemLookup(host, { all: true });
+export const resolveBySystem: Resolve = (host) => systemLookup(host, { all: true });
 
 /** The addresses of a name or a literal. Rejects with a `Refusal` if any is out of reach. Dial these, never the name. */
 export async function resolveGuarded(host: string, reach: Reach, resolve = resolveBySystem): ReturnType<Resolve> {

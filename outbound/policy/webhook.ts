@@ -3,6 +3,7 @@ import { canonicalHost, literalProblem, type Reach, reachOf } from "./addresses.
 import { Refusal } from "./refusal.ts";
 
 const ANY_PUBLIC_HOST = "https://*";
+const LONGEST_URL = 8192;
 const SETTING = "MEMQL_OUTBOUND_WEBHOOK_ALLOWLIST";
 
 export interface Admission {
@@ -30,6 +31,7 @@ function climbs(pathname: string): boolean {
 
 /** The URL, or what is wrong with it. The problem never quotes the text, which may hold a password. */
 export function parseWebhookUrl(text: string): URL | string {
+  if (text.length > LONGEST_URL) return `is over ${LONGEST_URL} characters; put the data in the body`;
   const url = URL.parse(text);
   if (!url || (url.protocol !== "https:" && url.protocol !== "http:")) {
     return "is not an http(s) URL; write it as https://host/path";

@@ -1,0 +1,102 @@
+import { BoundedCache } from "./bounded-cache.ts";
+
+export const MASK = "[redacted]";
+
+/** Anything shorter is in most texts by chance, and masking it would garble ids and answers. */
+const SHORTEST_SECRET = 4;
+/** A long secret is sought in pieces, which also finds an echo of only some of it. */
+const PIECE = 64;
+const SHORTEST_BASE64 = 8;
+
+const JSON_LETTERS: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f" };
+const ENTITIES: Record<string, string> = { "&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos" };
+/** One level of JSON escaping, or two. */
+const BACKSLASHES = String.raw`\\{1,3}`;
+/** What is left of an escape or a character when a text ends in the middle of it. */
+const BROKEN_END =
+  /(?:(?:%(?:25)?[89a-f]\w){0,3}%?\w?(?<=%\w{0,4})|(?:\\+ud[89ab]\w\w)?\\{0,3}(?:u\w{0,3})?(?<=\\\w{0,5})|&#?\w{0,7}|\uFFFD)$/i;
+
+function hex(code: number, digits: number): string {
+  return code.toString(16).padStart(digits, "0");
+}
+
+function eitherCase(digits: string): string {
+  return digits.replace(/[a-f]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+}
+
+/** A pattern for one character: as it is, or escaped for a URL, a form, JSON or HTML. */
+function spellings(character: string): string {
+  if (/[a-z\d]/i.test(character)) return character;
+  const literal = (text: string): string => text.replace(/[\s\S]/g, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`);
+  const code = character.codePointAt(0) ?? 0;
+  const forms = [
+    [...Buffer.from(character)].map((byte) => `%(?:25)?${eitherCase(hex(byte, 2))}`).join(""),
+    character.replace(/[\s\S]/g, (unit) => `${BACKSLASHES}u${eitherCase(hex(unit.charCodeAt(0), 4))}`),
+    BACKSLASHES + (JSON_LETTERS[character] ?? literal(character)),
+    `&(?:#0{0,3}${code}|#[xX]0{0,3}${eitherCase(hex(code, 1))}|${ENTITIES[character] ?? `#${code}`});`,
+    literal(character),
+  ];
+  return character === " " ? [...forms, "\\+"].join("|") : forms.join("|");
+}
+
+/** The characters that the secret alone decides, at each of the three places where it can fall in a base64 text. */
+function base64Forms(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  return [0, 1, 2]
+    .map((shift) => {
+      const encoded = Buffer.concat([Buffer.alloc(shift), bytes]).toString("base64");
+      return encoded.slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
+    })
+    .filter((form) => form.length >= SHORTEST_BASE64);
+}
+
+function pieces(form: string): string[][] {
+  const characters = [...form];
+  const count = Math.max(1, Math.floor(characters.length / PIECE));
+  return Array.from({ length: count }, (_, index) =>
+    characters.slice(index * PIECE, index === count - 1 ? undefined : (index + 1) * PIECE),
+  );
+}
+
+/** In a text that was cut, the start of a secret at the very end counts as the secret. */
+function compile(secret: string, cut: boolean): RegExp {
+  const alternatives = [secret, ...base64Forms(secret)]
+    .flatMap(pieces)
+    .map((piece) => piece.map((each, index) => `(?:${spellings(each)}${cut && index > 0 ? "|$" : ""})`).join(""));
+  return new RegExp(alternatives.join("|"), "g");
+}
+
+/** Returns the text without the secrets. `cut` says that the text stops short of what the other side wrote. */
+export type Redact = (text: string, secrets: readonly string[], cut?: boolean) => string;
+
+export function createRedactor(): Redact {
+  const forWhole = new BoundedCache<RegExp>(2048);
+  const forCut = new BoundedCache<RegExp>(256);
+
+  return (text, secrets, cut = false) => {
+    const patterns = cut ? forCut : forWhole;
+    const searched = cut ? text.slice(0, -32) + text.slice(-32).replace(BROKEN_END, "") : text;
+    // Every secret is sought in the same text: masking one first would hide a longer one that contains it.
+    let masked: Uint8Array | undefined;
+    for (const secret of secrets) {
+      if (secret.length < SHORTEST_SECRET || (!cut && searched.length < Math.min(secret.length, PIECE))) continue;
+      const pattern = patterns.get(secret) ?? patterns.set(secret, compile(secret, cut));
+      for (let match = pattern.exec(searched); match; match = pattern.exec(searched)) {
+        masked ??= new Uint8Array(searched.length);
+        masked.fill(1, match.index, pattern.lastIndex);
+      }
+    }
+    return masked ? applyMask(searched, masked) : searched;
+  };
+}
+
+function applyMask(text: string, masked: Uint8Array): string {
+  let result = "";
+  for (let from = 0; from !== -1; ) {
+    const start = masked.indexOf(1, from);
+    if (start === -1) return result + text.slice(from);
+    result += text.slice(from, start) + MASK;
+    from = masked.indexOf(0, start);
+  }
+  return result;
+}

@@ -1,0 +1,131 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Dispatcher } from "undici";
+import type { MayWrite } from "../message.ts";
+import { type IdleLines, Line, type Site } from "./sockets.ts";
+
+export interface Request {
+  site: Site;
+  path: string;
+  method: string;
+  /** Names and values in turn. */
+  headers: string[];
+  body?: Buffer;
+  /** A server that closes an idle socket as we write looks like a lost answer, so at-most-once rows reuse none. */
+  fresh: boolean;
+  /** On the clock of `performance.now()`. */
+  deadline: number;
+  /** The connection is dropped once more of the answer than this has come. */
+  answerBytes: number;
+  mayWrite?: MayWrite;
+}
+
+export interface Answer {
+  kind: "answer";
+  status: number;
+  retryAfter?: string;
+  body: Buffer;
+  /** The body stops short: it was too long, too slow or broken off. */
+  cut: boolean;
+}
+
+/** `unsent`: no byte of the request was written. `lost`: some may have been, and no status came. */
+export interface Fault {
+  kind: "unsent" | "lost";
+  error: Error;
+}
+
+export type Outcome = Answer | Fault | { kind: "vetoed" };
+
+export class DeadlinePassed extends Error {}
+
+const NO_BYTES = Buffer.alloc(0);
+
+class Exchange implements Dispatcher.DispatchHandler {
+  readonly #request: Request;
+  readonly #idle: IdleLines;
+  readonly #line: Line;
+  readonly #timer: NodeJS.Timeout;
+  #settle?: (outcome: Outcome) => void;
+  #written = false;
+  #status = 0;
+  #retryAfter?: string;
+  #chunks?: Buffer[];
+  #size = 0;
+
+  constructor(request: Request, idle: IdleLines, settle: (outcome: Outcome) => void) {
+    this.#request = request;
+    this.#idle = idle;
+    this.#settle = settle;
+    this.#line = request.fresh ? new Line(request.site) : idle.take(request.site);
+    this.#timer = setTimeout(Exchange.#expire, Math.ceil(request.deadline - performance.now()), this);
+  }
+
+  static #expire(exchange: Exchange): void {
+    exchange.#giveUp(new DeadlinePassed());
+  }
+
+  start(): void {
+    const { path, method, headers, body, fresh } = this.#request;
+    this.#line.client.dispatch({ path, method, headers, body, reset: fresh || undefined }, this);
+  }
+
+  /** undici calls this just before the first write, which `abort` prevents. */
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    const { deadline, mayWrite } = this.#request;
+    if (this.#written) this.#giveUp(new Error("the connection closed"));
+    else if (performance.now() >= deadline) this.#giveUp(new DeadlinePassed());
+    else if (mayWrite && !mayWrite()) this.#end({ kind: "vetoed" }, false);
+    else this.#written = true;
+    if (!this.#settle) controller.abort(new Error("the request was withdrawn"));
+  }
+
+  onResponseStart(_: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    if (status < 200) return;
+    this.#status = status;
+    const retryAfter: string | string[] | undefined = headers["retry-after"];
+    this.#retryAfter = Array.isArray(retryAfter) ? retryAfter[0] : retryAfter;
+  }
+
+  onResponseData(_: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.#chunks ??= [];
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+    if (this.#size > this.#request.answerBytes) this.#end(this.#answer(true), false);
+  }
+
+  onResponseEnd(): void {
+    this.#end(this.#answer(false), true);
+  }
+
+  onResponseError(_: Dispatcher.DispatchController, error: Error): void {
+    this.#giveUp(error);
+  }
+
+  #answer(cut: boolean): Answer {
+    const body = this.#chunks ? Buffer.concat(this.#chunks) : NO_BYTES;
+    return { kind: "answer", status: this.#status, retryAfter: this.#retryAfter, body, cut };
+  }
+
+  /** A status that has arrived stands, whatever happens to the body. */
+  #giveUp(error: Error): void {
+    this.#end(this.#status ? this.#answer(true) : { kind: this.#written ? "lost" : "unsent", error }, false);
+  }
+
+  #end(outcome: Outcome, complete: boolean): void {
+    const settle = this.#settle;
+    if (!settle) return;
+    this.#settle = undefined;
+    clearTimeout(this.#timer);
+    const line = this.#line;
+    // Not from inside undici's own callback, whose queue is half updated.
+    if (!complete) queueMicrotask(() => line.abort());
+    else if (this.#request.fresh) queueMicrotask(() => line.close());
+    else this.#idle.keep(line);
+    settle(outcome);
+  }
+}
+
+/** One request and its answer, by the deadline. It never rejects, follows no redirect and never sends twice. */
+export function exchange(request: Request, idle: IdleLines): Promise<Outcome> {
+  return new Promise((settle) => new Exchange(request, idle, settle).start());
+}
