@@ -1,0 +1,92 @@
+import type { Op } from "./op.ts";
+import { TransactionLost } from "./store.ts";
+import { apart, type Job, together } from "./together.ts";
+import type { Settled, Transaction } from "./transaction.ts";
+
+const LARGEST_COMMIT = 2000;
+/** A commit that takes longer is probably waiting for a lock, and later calls need not wait with it. */
+const OVERTAKE_AFTER_MS = 50;
+const COMMITS_AT_ONCE = 6;
+
+export type Write = <Result>(work: (tx: Transaction) => Op<Result>) => Promise<Result>;
+
+interface Waiting {
+  job: Job<unknown>;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** Gathers the calls of one turn of the event loop, and those that arrive during a commit, into one transaction. */
+export class SharedCommits {
+  readonly #write: Write;
+  readonly #overtaking: boolean;
+  readonly #waiting: Waiting[] = [];
+  readonly #running = new Set<Promise<void>>();
+  #scheduled = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(write: Write, overtaking: boolean) {
+    this.#write = write;
+    this.#overtaking = overtaking;
+  }
+
+  add<Result>(job: Job<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ job, resolve, reject });
+      this.#schedule();
+    });
+  }
+
+  /** Resolves when every call that was added has settled. */
+  async idle(): Promise<void> {
+    while (this.#waiting.length > 0 || this.#running.size > 0) {
+      if (this.#running.size === 0) this.#flush();
+      await Promise.all(this.#running);
+    }
+  }
+
+  #schedule(): void {
+    if (this.#scheduled || this.#waiting.length === 0) return;
+    if (this.#running.size === 0) {
+      this.#scheduled = true;
+      setImmediate(() => this.#flush());
+    } else if (this.#overtaking && this.#running.size < COMMITS_AT_ONCE) {
+      this.#timer ??= setTimeout(() => this.#flush(), OVERTAKE_AFTER_MS);
+    }
+  }
+
+  #flush(): void {
+    this.#scheduled = false;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const batch = this.#waiting.splice(0, LARGEST_COMMIT);
+    if (batch.length === 0) return;
+    const running = this.#commit(batch).then(() => {
+      this.#running.delete(running);
+      this.#schedule();
+    });
+    this.#running.add(running);
+    this.#schedule();
+  }
+
+  async #commit(batch: Waiting[]): Promise<void> {
+    const results = await this.#settle(batch.map(({ job }) => job));
+    batch.forEach(({ resolve, reject }, index) => {
+      const result = results[index];
+      if (result?.ok) resolve(result.value);
+      else reject(result?.error);
+    });
+  }
+
+  /** Savepoints are slow, so they are used only once a call has failed. */
+  async #settle(jobs: Job<unknown>[]): Promise<Settled<unknown>[]> {
+    const failAll = (error: unknown): Settled<unknown>[] => jobs.map(() => ({ ok: false, error }));
+    try {
+      const values = await this.#write((tx) => together(tx, jobs));
+      return values.map((value) => ({ ok: true, value }));
+    } catch (error) {
+      if (jobs.length === 1 || error instanceof TransactionLost) return failAll(error);
+      return this.#write((tx) => apart(tx, jobs)).catch(failAll);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import { MemqlError } from "../dsl/errors.ts";
+import type { Log, Store } from "./store.ts";
+
+/** Loads only the driver that the DSN asks for. */
+export async function openStore(dsn: string, log: Log): Promise<Store> {
+  if (/^postgres(ql)?:\/\//i.test(dsn)) {
+    const { openPostgres } = await import("./postgres/store.ts");
+    return openPostgres(dsn, log);
+  }
+  // A mistyped URL must not become a file that quietly takes the rows. It may hold a password, so it is not shown.
+  if (/:\/\/|^postgres(ql)?:|^(file|sqlite3?):|\b(host|dbname|password)=|:.*@/i.test(dsn)) {
+    throw new MemqlError(
+      "invalidSetting",
+      "MEMQL_DATABASE_DSN must be the plain path of a SQLite file or a URL like postgres://user:password@host/database",
+    );
+  }
+  if (dsn === ":memory:" || dsn.trim() === "") {
+    throw new MemqlError("invalidSetting", "MEMQL_DATABASE_DSN must name a file: rows kept in memory would be lost");
+  }
+  const { openSqlite } = await import("./sqlite/store.ts");
+  return openSqlite(dsn);
+}

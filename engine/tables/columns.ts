@@ -1,0 +1,75 @@
+import { createHash } from "node:crypto";
+import type { Concept, Field, FieldType, Value } from "../../dsl/index.ts";
+import type { Cell } from "../op.ts";
+import type { Column, ColumnType } from "../store.ts";
+
+/** PostgreSQL silently cuts longer names. */
+const LONGEST_NAME = 63;
+
+export interface FieldColumn extends Column {
+  field: Field;
+  encode(value: Value): Cell;
+  decode(cell: Cell): Value;
+}
+
+export const INTRINSIC_FIELDS: Field[] = [
+  { name: "id", type: { kind: "string" }, required: true, minLength: 1, maxLength: 512 },
+  { name: "createdAt", type: { kind: "datetime" }, required: true },
+  { name: "updatedAt", type: { kind: "datetime" }, required: true },
+];
+
+export function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+}
+
+export function quote(name: string): string {
+  return `"${name}"`;
+}
+
+function shortened(name: string): string {
+  return name.length <= LONGEST_NAME ? name : `${name.slice(0, LONGEST_NAME - 13)}_${digest(name)}`;
+}
+
+export function tableName(concept: Concept): string {
+  return shortened(`memql_${concept.source.pack}__${concept.name}`);
+}
+
+/** A `@large` field has a table of its own, which an update of the other fields does not touch. */
+export function sideTableName(concept: Concept, field: string): string {
+  return shortened(`${tableName(concept)}__${field}`);
+}
+
+export function isScalar(type: FieldType): boolean {
+  return type.kind !== "object" && type.kind !== "any" && type.kind !== "list";
+}
+
+export function timeText(ms: number): string {
+  return new Date(ms).toISOString();
+}
+
+type Codec = Pick<FieldColumn, "encode" | "decode"> & { type: ColumnType };
+
+const same = (type: ColumnType): Codec => ({ type, encode: (value) => value as Cell, decode: (cell) => cell as Value });
+const JSON_TEXT: Codec = {
+  type: "text",
+  encode: (value) => JSON.stringify(value),
+  decode: (cell) => JSON.parse(cell as string),
+};
+const CODECS: Record<FieldType["kind"], Codec> = {
+  string: same("text"),
+  enum: same("text"),
+  int: same("integer"),
+  float: same("real"),
+  bool: { type: "boolean", encode: (value) => (value ? 1 : 0), decode: Boolean },
+  datetime: { type: "integer", encode: (value) => Date.parse(value as string), decode: (ms) => timeText(ms as number) },
+  object: JSON_TEXT,
+  any: JSON_TEXT,
+  list: JSON_TEXT,
+};
+
+/** `encode` and `decode` take present values only: absent and nil are both NULL. */
+export function columnOf(field: Field): FieldColumn {
+  const codec = CODECS[field.type.kind];
+  const column = { ...codec, field, name: quote(field.name) };
+  return field.large ? { ...column, type: "bytes", decode: (bytes) => codec.decode(String(bytes)) } : column;
+}
