@@ -12,14 +12,18 @@ const SHORTEST_PIECE = 8;
 export function piecesOf(secret: string): string[] {
   if (secret.includes("-----BEGIN") || secret.includes("://")) return [secret];
   const words = secret.split(/[\s,]+/).map((word) => word.replace(/^wh(sec|sk)_/, ""));
-  const afterColon = secret.slice(secret.indexOf(":") + 1);
-  return [...new Set([secret, afterColon, ...words.filter((word) => word.length >= SHORTEST_PIECE)])];
+  // Some services take their key as the user, with no password.
+  const password = secret.slice(secret.indexOf(":") + 1) || secret.slice(0, -1);
+  return [...new Set([secret, password, ...words.filter((word) => word.length >= SHORTEST_PIECE)])];
 }
 
 export function secretsOfParts(parts: Readonly<Record<string, unknown>>): string[] {
-  return Object.entries(parts).flatMap(([part, value]) =>
+  const { username, password, hostKey } = parts;
+  const basicLogin = typeof username === "string" && !hostKey ? piecesOf(`${username}:${password ?? ""}`) : [];
+  const members = Object.entries(parts).flatMap(([part, value]) =>
     typeof value === "string" && !PUBLIC_PARTS.has(part) ? piecesOf(value) : [],
   );
+  return [...new Set([...basicLogin, ...members])];
 }
 
 /** Errors and answers quote an address in pieces, and the secret may be in its host, its path or its query. */

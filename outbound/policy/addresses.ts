@@ -24,7 +24,9 @@ const METADATA = [
   "fe80::a9fe:a9fe/128",
 ].map((range) => ipaddr.parseCIDR(range));
 
-const PRIVATE_RANGES = new Set(["loopback", "private", "carrierGradeNat", "uniqueLocal", "linkLocal", "benchmarking"]);
+const PRIVATE_RANGES = new Set(["loopback", "private", "carrierGradeNat", "uniqueLocal", "linkLocal"]);
+/** Set aside for benchmarks, and handed out by container runtimes and VPNs. */
+const BENCHMARKING = ipaddr.parseCIDR("198.18.0.0/15");
 const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
 const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
 
@@ -45,7 +47,7 @@ export function classifyAddress(text: string): AddressKind {
   const address = unwrap(text);
   if (METADATA.some((range) => within(address, range))) return "metadata";
   const range = address.range();
-  if (PRIVATE_RANGES.has(range)) return "private";
+  if (PRIVATE_RANGES.has(range) || within(address, BENCHMARKING)) return "private";
   // ipaddr.js calls unassigned IPv6 space unicast.
   return range === "unicast" && (address.kind() === "ipv4" || within(address, GLOBAL_IPV6)) ? "public" : "unusable";
 }

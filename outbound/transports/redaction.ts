@@ -6,7 +6,7 @@ export const MASK = "[redacted]";
 const SHORTEST_SECRET = 4;
 /** A long secret is sought in pieces, which also finds an echo of only some of it. */
 const PIECE = 64;
-const SHORTEST_BASE64 = 8;
+const SHORTEST_ENCODED = 8;
 
 const JSON_LETTERS: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f" };
 const ENTITIES: Record<string, string> = { "&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos" };
@@ -14,7 +14,7 @@ const ENTITIES: Record<string, string> = { "&": "amp", "<": "lt", ">": "gt", '"'
 const BACKSLASHES = String.raw`\\{1,3}`;
 /** What is left of an escape or a character when a text ends in the middle of it. */
 const BROKEN_END =
-  /(?:(?:%(?:25)?[89a-f]\w){0,3}%?\w?(?<=%\w{0,4})|(?:\\+ud[89ab]\w\w)?\\{0,3}(?:u\w{0,3})?(?<=\\\w{0,5})|&#?\w{0,7}|\uFFFD)$/i;
+  /(?:(?:%(?:25)?[c-f]\w(?:%(?:25)?[89ab]\w){0,3})?(?:%(?:25)?\w?)?|(?:\\+ud[89ab]\w\w)?\\{0,3}(?:u\w{0,3})?(?<=\\\w{0,5})|&#?\w{0,7}|\uFFFD)$/i;
 
 function hex(code: number, digits: number): string {
   return code.toString(16).padStart(digits, "0");
@@ -39,15 +39,20 @@ function spellings(character: string): string {
   return character === " " ? [...forms, "\\+"].join("|") : forms.join("|");
 }
 
-/** The characters that the secret alone decides, at each of the three places where it can fall in a base64 text. */
-function base64Forms(secret: string): string[] {
+/** The secret alone, then the characters that it decides at each of the three places where it can fall in a longer text. */
+function base64Forms(secret: string, alphabet: "base64" | "base64url"): string[] {
   const bytes = Buffer.from(secret);
-  return [0, 1, 2]
-    .map((shift) => {
-      const encoded = Buffer.concat([Buffer.alloc(shift), bytes]).toString("base64");
-      return encoded.slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
-    })
-    .filter((form) => form.length >= SHORTEST_BASE64);
+  const inside = [0, 1, 2].map((shift) => {
+    const encoded = Buffer.concat([Buffer.alloc(shift), bytes]).toString(alphabet);
+    return encoded.slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
+  });
+  return [bytes.toString(alphabet), ...inside];
+}
+
+function encodedForms(secret: string): string[] {
+  const digits = Buffer.from(secret).toString("hex");
+  const forms = [...base64Forms(secret, "base64"), ...base64Forms(secret, "base64url"), digits, digits.toUpperCase()];
+  return [...new Set(forms)].filter((form) => form.length >= SHORTEST_ENCODED);
 }
 
 function pieces(form: string): string[][] {
@@ -60,7 +65,7 @@ function pieces(form: string): string[][] {
 
 /** In a text that was cut, the start of a secret at the very end counts as the secret. */
 function compile(secret: string, cut: boolean): RegExp {
-  const alternatives = [secret, ...base64Forms(secret)]
+  const alternatives = [secret, ...encodedForms(secret)]
     .flatMap(pieces)
     .map((piece) => piece.map((each, index) => `(?:${spellings(each)}${cut && index > 0 ? "|$" : ""})`).join(""));
   return new RegExp(alternatives.join("|"), "g");

@@ -6,7 +6,7 @@ export function retryAfterMs(header: string | undefined, now = Date.now()): numb
   let wait = Number.NaN;
   if (/^\d+(\.\d+)?(e\+?\d+)?$/i.test(text)) wait = Math.ceil(Number(text) * 1000);
   // Date.parse finds a date in almost anything, and reads the form that has no zone as local time.
-  else if (/^[a-z]{3,9},? .*\d:\d\d/i.test(text))
+  else if (/^[a-z]{3,9},? .*\d:\d\d|^\d{4}-\d\d-\d\dT.*(Z|[+-]\d\d:\d\d)$/i.test(text))
     wait = Date.parse(/:\d\d \d{4}$/.test(text) ? `${text} GMT` : text) - now;
   return wait >= 0 ? Math.min(wait, DAY_MS) : undefined;
 }
