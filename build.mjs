@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, rmSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
+import { build } from "vite";
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 
@@ -11,4 +12,5 @@ for (const folder of ["dsl", "engine", "outbound"]) {
   const filter = (path) => statSync(path).isDirectory() || /\.(ohm|sql)$/.test(path);
   cpSync(folder, `dist/${folder}`, { recursive: true, filter });
 }
+await build({ root: "outbound/operator/console" });
 chmodSync("dist/outbound/cli/main.js", 0o755);

@@ -1,0 +1,28 @@
+/** The view and its filters live after the `#`, where they can be bookmarked and no proxy logs them. */
+import { signal } from "@preact/signals";
+
+export type Params = Record<string, string | undefined>;
+
+function current(): { view: string; params: Params } {
+  const [view = "", ...query] = window.location.hash.replace(/^#\/?/, "").split("?");
+  return { view, params: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+}
+
+export const place = signal(current());
+window.addEventListener("hashchange", () => {
+  place.value = current();
+});
+
+/** `?a=1`, without the blank values. */
+export function query(params: Params): string {
+  const search = new URLSearchParams(Object.entries(params).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+  return search.size > 0 ? `?${search}` : "";
+}
+
+export function href(view: string, params: Params = {}): string {
+  return `#/${view}${query(params)}`;
+}
+
+export function go(view: string, params?: Params): void {
+  window.location.hash = href(view, params);
+}
