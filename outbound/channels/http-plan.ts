@@ -6,7 +6,7 @@ import type { Channel, Connection } from "./channel.ts";
 import { type Credential, plainValue } from "./credentials.ts";
 import { KEY_PLACEHOLDER } from "./names.ts";
 import type { Route } from "./route.ts";
-import { hmacSigner, type Signer, standardSigner } from "./signing.ts";
+import { hmacSigners, type Signer, standardSigner } from "./signing.ts";
 import { type TlsIdentity, tlsIdentity } from "./tls.ts";
 
 export interface HttpPlan {
@@ -35,13 +35,12 @@ export function channelUrl(address: string, path: string | undefined, idempotenc
 function perCredential<Made>(make: (credential: Credential) => Made): (credential: Credential) => Made {
   const made = new WeakMap<Credential, Made>();
   return (credential) => {
-    const known = made.get(credential) ?? make(credential);
-    made.set(credential, known);
-    return known;
+    if (!made.has(credential)) made.set(credential, make(credential));
+    return made.get(credential) as Made;
   };
 }
 
-export function keyListSigner(credential: Credential): Signer {
+function keyListSigner(credential: Credential): Signer {
   const keys = plainValue(credential).split(/[\s,]+/);
   return standardSigner(keys.filter(Boolean), `credential ${credential.name}`);
 }
@@ -50,6 +49,7 @@ export type PlanHttp = (route: Route, channel: Channel, connection: Connection |
 
 export function createHttpPlanner(): PlanHttp {
   const signerOf = perCredential(keyListSigner);
+  const hmacOf = perCredential((credential) => hmacSigners(plainValue(credential)));
   const identityOf = perCredential(tlsIdentity);
   const clientOf = perCredential(oauthClient);
 
@@ -69,7 +69,7 @@ export function createHttpPlanner(): PlanHttp {
     }
     if (signing === "standardWebhooks") plan.signer = signerOf(needed("signingCredential", signing));
     if (signing === "hmacSha256" && channel.signatureHeader) {
-      plan.signer = hmacSigner(plainValue(needed("signingCredential", signing)), channel.signatureHeader);
+      plan.signer = hmacOf(needed("signingCredential", signing))(channel.signatureHeader);
     }
     if (route.tlsCredential) {
       if (URL.parse(route.address)?.protocol === "http:") {

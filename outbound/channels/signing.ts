@@ -1,29 +1,32 @@
-import { createHash, createHmac, createPrivateKey, createSecretKey, type KeyObject, sign } from "node:crypto";
+import { createPrivateKey, hash, sign } from "node:crypto";
 import { Refusal } from "../policy/refusal.ts";
+import { createMac } from "./hmac.ts";
 
 /** Appends the headers that sign one attempt to a flat list of names and values. */
 export type Signer = (headers: string[], rowId: string, body: Buffer) => void;
 
-export const STANDARD_HEADERS = ["webhook-id", "webhook-timestamp", "webhook-signature"] as const;
+/** One entry of `webhook-signature`, such as `v1,…`. */
+type SigningKey = (prefix: string, body: Buffer) => string;
 
 const MIN_HMAC_BYTES = 16;
 const ED25519_PKCS8_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
 const HOW_TO_MAKE_ONE = 'make one with: echo "whsec_$(openssl rand -base64 32)"';
 
 /** The key, or what is wrong with it. */
-function parseSigningKey(text: string): KeyObject | string {
+function parseSigningKey(text: string): SigningKey | string {
   const [, kind, base64] = /^(whsec|whsk)_([A-Za-z0-9+/]+={0,2})$/.exec(text) ?? [];
   if (!base64) return `is not whsec_ or whsk_ followed by base64; ${HOW_TO_MAKE_ONE}`;
   const bytes = Buffer.from(base64, "base64");
   if (kind === "whsec") {
-    return bytes.length < MIN_HMAC_BYTES
-      ? `is under ${MIN_HMAC_BYTES} bytes; ${HOW_TO_MAKE_ONE}`
-      : createSecretKey(bytes);
+    if (bytes.length < MIN_HMAC_BYTES) return `is under ${MIN_HMAC_BYTES} bytes; ${HOW_TO_MAKE_ONE}`;
+    const mac = createMac(bytes);
+    return (prefix, body) => `v1,${mac(prefix, body, "base64")}`;
   }
   // The 64-byte form is the seed followed by the public key.
   if (bytes.length !== 32 && bytes.length !== 64) return "is not an Ed25519 secret key, which has 32 or 64 bytes";
-  const key = Buffer.concat([ED25519_PKCS8_PREFIX, bytes.subarray(0, 32)]);
-  return createPrivateKey({ key, format: "der", type: "pkcs8" });
+  const der = Buffer.concat([ED25519_PKCS8_PREFIX, bytes.subarray(0, 32)]);
+  const key = createPrivateKey({ key: der, format: "der", type: "pkcs8" });
+  return (prefix, body) => `v1a,${sign(null, Buffer.concat([Buffer.from(prefix), body]), key).toString("base64")}`;
 }
 
 /** What is wrong with a Standard Webhooks key, worded to follow its name. It never quotes the key. */
@@ -35,12 +38,7 @@ export function checkSigningKey(text: string): string | undefined {
 /** The row's id where the standard allows it (a full stop would make the signed text ambiguous), or else its digest. */
 export function webhookId(rowId: string): string {
   if (/^[\w:-]{1,128}$/.test(rowId)) return rowId;
-  return `~${createHash("sha256").update(rowId).digest("base64url")}`;
-}
-
-function signatureOf(key: KeyObject, prefix: string, body: Buffer): string {
-  if (key.type === "secret") return `v1,${createHmac("sha256", key).update(prefix).update(body).digest("base64")}`;
-  return `v1a,${sign(null, Buffer.concat([Buffer.from(prefix), body]), key).toString("base64")}`;
+  return `~${hash("sha256", rowId, "base64url")}`;
 }
 
 /** Signs with every key, so that a receiver may hold the old one or the new one. `source` names the keys in errors. */
@@ -51,18 +49,19 @@ export function standardSigner(texts: readonly string[], source: string): Signer
     return key;
   });
   if (keys.length === 0) throw new Refusal("config", `${source} holds no key; ${HOW_TO_MAKE_ONE}`);
-  const [idHeader, timeHeader, signatureHeader] = STANDARD_HEADERS;
   return (headers, rowId, body) => {
     const id = webhookId(rowId);
     const time = String(Math.floor(Date.now() / 1000));
-    const signatures = keys.map((key) => signatureOf(key, `${id}.${time}.`, body));
-    headers.push(idHeader, id, timeHeader, time, signatureHeader, signatures.join(" "));
+    let signatures = "";
+    for (const key of keys) signatures += (signatures && " ") + key(`${id}.${time}.`, body);
+    headers.push("webhook-id", id, "webhook-timestamp", time, "webhook-signature", signatures);
   };
 }
 
-export function hmacSigner(secret: string, header: string): Signer {
-  const key = createSecretKey(secret, "utf8");
-  return (headers, _rowId, body) => {
-    headers.push(header, createHmac("sha256", key).update(body).digest("hex"));
+/** A signer for each header that a channel may want the digest in. */
+export function hmacSigners(secret: string): (header: string) => Signer {
+  const mac = createMac(Buffer.from(secret));
+  return (header) => (headers, _rowId, body) => {
+    headers.push(header, mac("", body, "hex"));
   };
 }

@@ -1,5 +1,5 @@
 import type { Settings } from "../settings.ts";
-import { canonicalHost, literalProblem, type Reach, reachOf } from "./addresses.ts";
+import { canonicalHost, literalProblem, type Reach } from "./addresses.ts";
 import { Refusal } from "./refusal.ts";
 
 const ANY_PUBLIC_HOST = "https://*";
@@ -73,7 +73,7 @@ export function createWebhookPolicy(
   const anyPublicHost = settings.webhookAllowlist.some(isWildcard);
   const entries = settings.webhookAllowlist.filter((entry) => !isWildcard(entry)).map((entry) => new URL(entry));
   const plainHosts = entries.filter((url) => url.protocol === "http:").map((url) => url.hostname);
-  const privateHosts = [...settings.privateHosts, ...plainHosts];
+  const privateHosts = new Set([...settings.privateHosts, ...plainHosts].map(canonicalHost));
   const folders = new Map<string, string[]>();
   for (const url of entries) folders.set(siteOf(url), [...(folders.get(siteOf(url)) ?? []), folderOf(url)]);
 
@@ -82,7 +82,7 @@ export function createWebhookPolicy(
     if (agent) return { url, reach: secure ? "private" : "privateOnly", unlisted: true };
     const folder = folderOf(url);
     if (folders.get(siteOf(url))?.some((prefix) => folder.startsWith(prefix))) {
-      return { url, reach: reachOf(url.hostname, privateHosts), unlisted: false };
+      return { url, reach: privateHosts.has(canonicalHost(url.hostname)) ? "private" : "public", unlisted: false };
     }
     if (anyPublicHost && saved && secure && url.port === "") return { url, reach: "public", unlisted: true };
     const note = anyPublicHost ? ` (${ANY_PUBLIC_HOST} admits only saved connections, over https on port 443)` : "";

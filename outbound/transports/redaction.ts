@@ -6,6 +6,7 @@ export const MASK = "[redacted]";
 const SHORTEST_SECRET = 4;
 /** A long secret is sought in pieces, which also finds an echo of only some of it. */
 const PIECE = 64;
+const ANCHOR = 12;
 const SHORTEST_ENCODED = 8;
 
 const JSON_LETTERS: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f" };
@@ -63,11 +64,25 @@ function pieces(form: string): string[][] {
   );
 }
 
+function soughtPieces(secret: string): string[][] {
+  return [secret, ...encodedForms(secret)].flatMap(pieces);
+}
+
+/** Letters and digits are never escaped, so a text that holds a piece holds its longest run of them as it is. */
+function anchorsOf(secret: string): string[] {
+  const longestRun = (piece: string[]): string =>
+    piece
+      .join("")
+      .split(/[^a-z\d]+/i)
+      .reduce((longest, run) => (run.length > longest.length ? run : longest));
+  return [...new Set(soughtPieces(secret).map((piece) => longestRun(piece).slice(0, ANCHOR)))];
+}
+
 /** In a text that was cut, the start of a secret at the very end counts as the secret. */
 function compile(secret: string, cut: boolean): RegExp {
-  const alternatives = [secret, ...encodedForms(secret)]
-    .flatMap(pieces)
-    .map((piece) => piece.map((each, index) => `(?:${spellings(each)}${cut && index > 0 ? "|$" : ""})`).join(""));
+  const alternatives = soughtPieces(secret).map((piece) =>
+    piece.map((each, index) => `(?:${spellings(each)}${cut && index > 0 ? "|$" : ""})`).join(""),
+  );
   return new RegExp(alternatives.join("|"), "g");
 }
 
@@ -75,8 +90,15 @@ function compile(secret: string, cut: boolean): RegExp {
 export type Redact = (text: string, secrets: readonly string[], cut?: boolean) => string;
 
 export function createRedactor(): Redact {
-  const forWhole = new BoundedCache<RegExp>(2048);
+  const anchors = new BoundedCache<string[]>(16_384);
+  const forWhole = new BoundedCache<RegExp>(256);
   const forCut = new BoundedCache<RegExp>(256);
+
+  // A pattern takes milliseconds to compile, which a node with a key for each customer could not spend on every answer.
+  function mayHold(text: string, secret: string): boolean {
+    if (text.length < Math.min(secret.length, PIECE)) return false;
+    return (anchors.get(secret) ?? anchors.set(secret, anchorsOf(secret))).some((anchor) => text.includes(anchor));
+  }
 
   return (text, secrets, cut = false) => {
     const patterns = cut ? forCut : forWhole;
@@ -84,7 +106,7 @@ export function createRedactor(): Redact {
     // Every secret is sought in the same text: masking one first would hide a longer one that contains it.
     let masked: Uint8Array | undefined;
     for (const secret of secrets) {
-      if (secret.length < SHORTEST_SECRET || (!cut && searched.length < Math.min(secret.length, PIECE))) continue;
+      if (secret.length < SHORTEST_SECRET || !(cut || mayHold(searched, secret))) continue;
       const pattern = patterns.get(secret) ?? patterns.set(secret, compile(secret, cut));
       for (let match = pattern.exec(searched); match; match = pattern.exec(searched)) {
         masked ??= new Uint8Array(searched.length);

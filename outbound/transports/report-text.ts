@@ -7,6 +7,8 @@ export const EXCERPT_BYTES = 1024;
 export const RESPONSE_BODY_BYTES = 64 * 1024;
 const LINE_BYTES = 2048;
 
+const NO_SECRETS: readonly string[] = [];
+
 const encoder = new TextEncoder();
 
 /** The whole characters that fit in so many bytes of UTF-8. */
@@ -36,7 +38,9 @@ export function createReportCleaner(): ReportCleaner {
 
   function fields(report: Raw<Report | Finding>, secrets: readonly string[]): void {
     const { target, requestHeaders, excerpt, responseBody, externalId, cut } = report;
-    if (target) report.target = line(target, secrets);
+    // These two are made from the row and the pack, where secrets stand by name only, so they need no search.
+    if (target) report.target = line(target, NO_SECRETS);
+    for (const name in requestHeaders) requestHeaders[name] = clean(requestHeaders[name] ?? "", NO_SECRETS, LINE_BYTES);
     if (externalId) report.externalId = line(externalId, secrets);
     if (responseBody) report.responseBody = clean(responseBody, secrets, RESPONSE_BODY_BYTES, cut);
     if (excerpt) {
@@ -44,7 +48,6 @@ export function createReportCleaner(): ReportCleaner {
       report.excerpt = same ? cap(same, EXCERPT_BYTES) : clean(excerpt, secrets, EXCERPT_BYTES, cut);
     }
     if (cut !== undefined) delete report.cut;
-    for (const name in requestHeaders) requestHeaders[name] = clean(requestHeaders[name] ?? "", secrets, LINE_BYTES);
   }
 
   return { line, fields };

@@ -43,9 +43,14 @@ export function createChannelCaller(findDestination: FindDestination, idle: Idle
     const answerBytes = channel.externalId || channel.statusSent ? JSON_ANSWER_BYTES : RESPONSE_BODY_BYTES;
 
     async function request(auth: HttpPlan["auth"]): Promise<Called> {
-      const headers = [...baseHeaders(message, channel), ...call.headers, ...(auth ?? [])];
-      plan.signer?.(headers, message.id, call.body ?? Buffer.alloc(0));
-      return { url, headers, outcome: await exchange({ ...call, site, path, headers, deadline, answerBytes }, idle) };
+      const { method, body, fresh, mayWrite } = call;
+      const headers = baseHeaders(message, channel).concat(call.headers, auth ?? []);
+      plan.signer?.(headers, message.id, body ?? Buffer.alloc(0));
+      const outcome = await exchange(
+        { site, path, method, headers, body, fresh, deadline, answerBytes, mayWrite },
+        idle,
+      );
+      return { url, headers, outcome };
     }
 
     const client = plan.oauth;

@@ -3,7 +3,7 @@ import type { Channel } from "../../channels/channel.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { Verdict } from "../message.ts";
 import { retryAfterMs } from "../retry-after.ts";
-import { DeadlinePassed, type Fault } from "./exchange.ts";
+import { DeadlinePassed, type Fault, refusesOurCertificate } from "./exchange.ts";
 
 export type StatusRules = Pick<Channel, "acceptStatuses" | "doubtStatuses">;
 
@@ -46,8 +46,7 @@ function causeOf(error: NodeJS.ErrnoException & { reason?: string }): string {
   if (error instanceof AggregateError) return error.errors.map(causeOf).join(", ");
   // OpenSSL's message is a dump of its error stack, and `reason` the readable part.
   const cause = error.code?.startsWith("ERR_SSL_") ? `TLS: ${error.reason}` : error.message;
-  if (/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(error.code ?? ""))
-    return `${cause}; check the tlsCredential's certificate`;
+  if (refusesOurCertificate(error)) return `${cause}; check the tlsCredential's certificate`;
   if (/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(error.code ?? "")) {
     return `${cause}; if its CA is private, name it in a tlsCredential or in NODE_EXTRA_CA_CERTS`;
   }

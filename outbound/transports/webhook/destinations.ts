@@ -1,3 +1,4 @@
+import { createSecureContext, type SecureContext } from "node:tls";
 import type { TlsIdentity } from "../../channels/tls.ts";
 import { guardedLookup, type Resolve, resolveBySystem } from "../../policy/addresses.ts";
 import type { WebhookPolicy } from "../../policy/webhook.ts";
@@ -31,13 +32,17 @@ export function createDestinations(policy: WebhookPolicy, resolve: Resolve = res
   const sites = new BoundedCache<Site>(REMEMBERED);
   const destinations = new BoundedCache<Destination>(REMEMBERED);
 
+  // Without a context, each connection would build its own.
+  let systemContext: SecureContext | undefined;
+
   function admit(target: string, saved: boolean, tls: TlsIdentity | undefined): Destination {
     const { url, reach, unlisted } = policy(target, saved);
     const { origin } = url;
+    if (url.protocol === "https:") systemContext ??= createSecureContext();
+    const context = tls?.context ?? systemContext;
     const key = `${reach} ${origin} ${tls?.id}`;
     const site =
-      sites.get(key) ??
-      sites.set(key, { origin, lookup: guardedLookup(reach, sharedResolve), context: tls?.context, idle: [] });
+      sites.get(key) ?? sites.set(key, { origin, lookup: guardedLookup(reach, sharedResolve), context, idle: [] });
     return { site, path: url.pathname + url.search, unlisted };
   }
 

@@ -28,7 +28,7 @@ export interface Answer {
   cut: boolean;
 }
 
-/** `unsent`: no byte of the request was written. `lost`: some may have been, and no status came. */
+/** `unsent`: no byte of the request can have been read. `lost`: some may have been, and no status came. */
 export interface Fault {
   kind: "unsent" | "lost";
   error: Error;
@@ -37,6 +37,11 @@ export interface Fault {
 export type Outcome = Answer | Fault | { kind: "vetoed" };
 
 export class DeadlinePassed extends Error {}
+
+/** In TLS 1.3 this alert comes after we have written, from a server that has read nothing beyond the handshake. */
+export function refusesOurCertificate(error: NodeJS.ErrnoException): boolean {
+  return /^ERR_SSL_.*ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(error.code ?? "");
+}
 
 const NO_BYTES = Buffer.alloc(0);
 
@@ -98,7 +103,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_: Dispatcher.DispatchController, error: Error): void {
-    this.#giveUp(error);
+    this.#giveUp(this.#line.tlsError ?? error);
   }
 
   #answer(cut: boolean): Answer {
@@ -108,7 +113,8 @@ class Exchange implements Dispatcher.DispatchHandler {
 
   /** A status that has arrived stands, whatever happens to the body. */
   #giveUp(error: Error): void {
-    this.#end(this.#status ? this.#answer(true) : { kind: this.#written ? "lost" : "unsent", error }, false);
+    const kind = this.#written && !refusesOurCertificate(error) ? "lost" : "unsent";
+    this.#end(this.#status ? this.#answer(true) : { kind, error }, false);
   }
 
   #end(outcome: Outcome, complete: boolean): void {

@@ -19,6 +19,8 @@ export interface Site {
 export class Line {
   readonly site: Site;
   readonly client: Client;
+  /** The connection's TLS error. undici reports only the close that follows an alert. */
+  tlsError?: Error;
   #tcp?: Socket;
 
   constructor(site: Site) {
@@ -38,6 +40,7 @@ export class Line {
     const secure = protocol === "https:";
     const tcp = connectTcp({ host, port: Number(port || (secure ? 443 : 80)), lookup: site.lookup, noDelay: true });
     this.#tcp = tcp;
+    this.tlsError = undefined;
     const fail = (error: Error): void => {
       site.session = undefined;
       callback(error, null);
@@ -51,10 +54,15 @@ export class Line {
         servername: isIP(host) ? undefined : host.replace(/\.$/, ""),
         secureContext: site.context,
         session: site.session,
+        // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
+        rejectUnauthorized: true,
         ALPNProtocols: ["http/1.1"],
       });
       tls.on("session", (session) => {
         site.session = session;
+      });
+      tls.on("error", (error) => {
+        if (this.#tcp === tcp) this.tlsError = error;
       });
       tls.once("error", fail).once("secureConnect", () => ready(tls));
     });

@@ -1,22 +1,15 @@
 import { createHmac, generateKeyPairSync, randomBytes, verify } from "node:crypto";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { courierWith, direct, onChannel, receiving } from "../../../support/courier.ts";
+import { describe, expect, test } from "vitest";
+import { courierWith, direct, onChannel, receiving, temporaryFolder } from "../../../support/courier.ts";
 
 async function setUp(script?, overrides = {}) {
   const receiver = await receiving(script);
   const courier = courierWith({ webhookAllowlist: [receiver.url], ...overrides });
   const message = (keys = {}, fields = {}) => onChannel({ address: receiver.url, ...keys }, fields);
   return { receiver, courier, message, send: (keys?, fields?) => courier.send(message(keys, fields)) };
-}
-
-function temporaryFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "memql-credentials-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
 }
 
 const newKey = () => `whsec_${randomBytes(32).toString("base64")}`;

@@ -1,8 +1,12 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { makeCertificates } from "../../../support/certificates.ts";
-import { courierWith, direct, onChannel, receiving } from "../../../support/courier.ts";
+import { courierWith, direct, onChannel, receiving, temporaryFolder } from "../../../support/courier.ts";
 import { needs } from "../../../support/programs.ts";
 
 describe.skipIf(!needs("openssl", "webhooks over TLS"))("TLS", () => {
@@ -45,9 +49,30 @@ describe.skipIf(!needs("openssl", "webhooks over TLS"))("TLS", () => {
     expect(await send()).toMatchObject({ verdict: { kind: "sent" }, responseBody: "client" });
   });
 
-  test("a receiver that wants a client certificate gets no message without one", async () => {
-    const { receiver, send } = await setUp(made.ca, { mutual: true });
-    expect(["retry", "noAnswer"]).toContain((await send()).verdict.kind);
+  test("a receiver's alert that it wants a client certificate is an ordinary retry, though it comes late", async () => {
+    const pem = join(temporaryFolder(), "server.pem");
+    writeFileSync(pem, made.server.cert + made.server.key);
+    const server = spawn("openssl", [..."s_server -accept 127.0.0.1:0 -tls1_3 -www -Verify 1 -cert".split(" "), pem]);
+    onTestFinished(() => void server.kill());
+    let address;
+    for await (const line of createInterface(server.stdout)) {
+      address = line.replace("ACCEPT ", "https://");
+      if (address !== line) break;
+    }
+    const courier = courierWith({
+      webhookAllowlist: [address],
+      privateHosts: ["127.0.0.1"],
+      credentials: { CA: made.ca },
+    });
+    const { verdict } = await courier.send(onChannel({ address, tlsCredential: "CA" }));
+    expect(verdict).toEqual({ kind: "retry", error: expect.stringContaining("check the tlsCredential") });
+  });
+
+  test("a certificate is checked whatever NODE_TLS_REJECT_UNAUTHORIZED says", async () => {
+    const { receiver, courier, address } = await setUp(made.ca);
+    vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect((await courier.send(direct(address))).verdict.kind).toBe("retry");
     expect(receiver.requests).toHaveLength(0);
   });
 
