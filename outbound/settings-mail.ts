@@ -1,8 +1,14 @@
+import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { parseMailbox } from "./policy/email.ts";
 import type { SettingName, SettingsReader } from "./settings-reader.ts";
 
-export interface SmtpSettings {
+interface Trust {
+  /** PEM certificates that replace the public authorities. */
+  ca?: string;
+}
+
+export interface SmtpSettings extends Trust {
   transport: "smtp";
   host: string;
   port: number;
@@ -11,7 +17,7 @@ export interface SmtpSettings {
   tls: "starttls" | "implicit" | "none";
 }
 
-export interface GraphSettings {
+export interface GraphSettings extends Trust {
   transport: "graph";
   tenantId: string;
   clientId: string;
@@ -49,6 +55,7 @@ export function readMailSettings(read: SettingsReader): MailSettings | undefined
   return {
     sender: required(read, "MEMQL_EMAIL_SENDER", "mail needs a From address"),
     fromName,
+    ca: readAuthorities(read),
     ...(transport === "smtp" ? readSmtp(read) : readGraph(read)),
   };
 }
@@ -70,6 +77,19 @@ function chooseTransport(read: SettingsReader): MailSettings["transport"] | unde
 
 function required(read: SettingsReader, name: SettingName, reason: string): string {
   return read.text(name) ?? read.refuse(name, `it is not set, and ${reason}`) ?? "";
+}
+
+function readAuthorities(read: SettingsReader): string | undefined {
+  const path = read.text("MEMQL_EMAIL_CA_FILE");
+  if (path === undefined) return undefined;
+  try {
+    const pem = readFileSync(path, "utf8");
+    return pem.includes("-----BEGIN CERTIFICATE-----")
+      ? pem
+      : read.refuse("MEMQL_EMAIL_CA_FILE", `${path} holds no PEM certificate`);
+  } catch (error) {
+    return read.refuse("MEMQL_EMAIL_CA_FILE", `it names no readable file (${(error as NodeJS.ErrnoException).code})`);
+  }
 }
 
 function readSmtp(read: SettingsReader): SmtpSettings {

@@ -10,6 +10,7 @@ import { Refusal } from "../policy/refusal.ts";
 import type { Settings } from "../settings.ts";
 import type { Medium } from "../states.ts";
 import { BoundedCache } from "./bounded-cache.ts";
+import { mailConcurrency } from "./mail/concurrency.ts";
 import type { Addressing, Courier, Finding, MayWrite, Message, Report, Verdict } from "./message.ts";
 import { createReportCleaner } from "./report-text.ts";
 import type { Attempt, Raw, Transport } from "./transport.ts";
@@ -46,9 +47,9 @@ export function createCourier(settings: Settings, { log, agent = false, resolve 
       case "webhook":
         return createWebhookTransport(settings, agent, resolve);
       case "email":
+        return import("./mail/index.ts").then((mail) => mail.createMailTransport(settings, { log, agent }));
       case "sftp":
-        log.error({ medium }, "no transport");
-        throw new Error(`there is no transport for ${medium}`);
+        return import("./sftp/index.ts").then((sftp) => sftp.createSftpTransport(settings, { log, agent }));
     }
   }
 
@@ -118,7 +119,7 @@ export function createCourier(settings: Settings, { log, agent = false, resolve 
 
   return {
     media: servedMedia(settings, agent),
-    mailConcurrency: 4,
+    mailConcurrency: mailConcurrency(settings),
     send,
     ask,
     addressHash(addressing) {
