@@ -19,7 +19,7 @@ export interface Site {
 export class Line {
   readonly site: Site;
   readonly client: Client;
-  /** The connection's TLS error. undici reports only the close that follows an alert. */
+  /** The first error of the TLS socket. undici reports only the close that follows an alert. */
   tlsError?: Error;
   #tcp?: Socket;
 
@@ -61,7 +61,7 @@ export class Line {
       tls.on("session", (session) => {
         site.session = session;
       });
-      tls.on("error", (error) => {
+      tls.once("error", (error) => {
         if (this.#tcp === tcp) this.tlsError = error;
       });
       tls.once("error", fail).once("secureConnect", () => ready(tls));
