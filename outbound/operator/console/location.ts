@@ -1,5 +1,5 @@
 /** The view and its filters live after the `#`, where they can be bookmarked and no proxy logs them. */
-import { signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
 
 export type Params = Record<string, string | undefined>;
 
@@ -11,6 +11,12 @@ function current(): { view: string; params: Params } {
 export const place = signal(current());
 window.addEventListener("hashchange", () => {
   place.value = current();
+});
+
+/** The filters of the list that was last open, for the way back from a card. */
+export const lastList = signal<Params>({});
+effect(() => {
+  if (place.value.view === "rows") lastList.value = place.value.params;
 });
 
 /** `?a=1`, without the blank values. */

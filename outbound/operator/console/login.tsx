@@ -11,6 +11,7 @@ export function Login() {
     if (/[^ -~]/.test(candidate)) throw new Error("That is not a token: it has characters outside ASCII.");
     await read("/status", candidate).catch((error: unknown) => {
       if (!(error instanceof ApiError)) throw error;
+      if (error.code === "unauthorized") throw new Error("That is not this node’s admin token, or the node has none.");
       if (error.code === "forbidden") throw new Error("That token cannot open the console. Use the admin token.");
       // With the database down the token was still accepted, and the console can show the outage.
       if (error.code !== "databaseUnavailable") throw error;

@@ -2,7 +2,7 @@ import { ChevronLeft, Paperclip, SearchX } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import type { Card } from "../../operations.ts";
 import { ERROR_LABELS, sentence, size } from "../format.ts";
-import { href, query } from "../location.ts";
+import { href, lastList, query } from "../location.ts";
 import { StatusBadge } from "../parts/badge.tsx";
 import { CopyButton } from "../parts/copy.tsx";
 import { Empty, Loaded, Panel } from "../parts/layout.tsx";
@@ -130,9 +130,9 @@ export function CardView({ id }: { id: string }) {
   const card = useResource<Card>(`/-/card${query({ id })}`);
   return (
     <>
-      <a class="back" href={href("rows")}>
+      <a class="back" href={href("rows", lastList.value)}>
         <ChevronLeft />
-        All rows
+        Back to the list
       </a>
       {card.error?.code === "notFound" ? (
         <Empty icon={SearchX} title="No such row">

@@ -49,7 +49,7 @@ function Exchange({ entry: { target, requestHeaders = {}, bodySha256, excerpt } 
 function Entry({ entry }: { entry: LogEntry }) {
   const Icon = entry.kind === "operator" ? User : STATUS_ICONS[entry.outcome];
   const facts = [
-    entry.responseStatus && `answered ${entry.responseStatus}`,
+    entry.responseStatus && `status ${entry.responseStatus}`,
     entry.durationMs !== undefined && duration(entry.durationMs),
     entry.node,
   ];

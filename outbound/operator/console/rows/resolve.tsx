@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Resolution } from "../../../states.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Notice } from "../parts/notice.tsx";
-import { type ActionDialogProps, NoteField, Scope } from "./act.tsx";
+import { type ActionDialogProps, NoteField } from "./act.tsx";
 
 const FINDINGS: { outcome: Resolution; label: string; effect: string; confirm: string }[] = [
   {
@@ -44,7 +44,6 @@ export function ResolveDialog({ target, act, onClose }: ActionDialogProps) {
         The request may have reached the recipient, but no answer came back. Only they can tell you which, so ask before
         you choose.
       </p>
-      <Scope target={target} />
       <fieldset class="options" aria-label="What did you find out?">
         {FINDINGS.map((each) => (
           <label key={each.outcome}>

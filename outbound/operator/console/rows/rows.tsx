@@ -45,7 +45,8 @@ export function RowsView({ params, overview }: { params: Params; overview: Overv
   return (
     <>
       <PageHeader title="Rows" about="Every webhook, email and file that was staged, newest first.">
-        {status && rows.length > 0 && selected.length === 0 && (
+        {/* Rows in doubt are picked by hand: a filter would take in ones that nobody has asked the recipient about. */}
+        {status && status !== "inDoubt" && rows.length > 0 && selected.length === 0 && (
           <RowActions
             key={path}
             statuses={[status]}
