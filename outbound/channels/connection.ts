@@ -24,7 +24,7 @@ export function addressProblem(address: string, medium: Medium): string | undefi
 }
 
 /** A connection has no medium of its own; its address shows which channels can use it. */
-function mediumOf(address: string): Medium {
+export function mediumOf(address: string): Medium {
   if (/^sftp:/i.test(address)) return "sftp";
   return address.includes("@") && !address.includes(":") ? "email" : "webhook";
 }

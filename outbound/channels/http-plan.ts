@@ -40,7 +40,7 @@ function perCredential<Made>(make: (credential: Credential) => Made): (credentia
   };
 }
 
-function keyListSigner(credential: Credential): Signer {
+export function keyListSigner(credential: Credential): Signer {
   const keys = plainValue(credential).split(/[\s,]+/);
   return standardSigner(keys.filter(Boolean), `credential ${credential.name}`);
 }

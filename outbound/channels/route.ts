@@ -40,6 +40,12 @@ export function mayGoTo(credential: Credential, address: string): boolean {
   return url !== null && credential.origins.includes(originOf(url));
 }
 
+export function checkOrigins(credential: Credential, address: string): void {
+  if (mayGoTo(credential, address)) return;
+  const fix = "correct the address, or add its origin to the credential";
+  throw new Refusal("policy", `the origins of credential ${credential.name} do not include this address; ${fix}`);
+}
+
 /** Where no allowlist entry vouches for the address, whoever edits a connection could point a credential anywhere. */
 export function requireOrigins(route: Route, where: string): void {
   for (const key of CREDENTIAL_KEYS) {
@@ -66,10 +72,7 @@ export function resolveRoute(
     if (name === undefined) continue;
     const credential = credentials.get(name);
     secrets.push(...credential.secrets);
-    if (!mayGoTo(credential, route.address)) {
-      const fix = "correct the address, or add its origin to the credential";
-      throw new Refusal("policy", `the origins of credential ${name} do not include this address; ${fix}`);
-    }
+    checkOrigins(credential, route.address);
     route[key] = credential;
   }
   if (agent) requireOrigins(route, "on an agent");

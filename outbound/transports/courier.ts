@@ -14,7 +14,6 @@ import { mailConcurrency } from "./mail/concurrency.ts";
 import type { Addressing, Courier, Finding, MayWrite, Message, Report, Verdict } from "./message.ts";
 import { createReportCleaner } from "./report-text.ts";
 import type { Attempt, Raw, Transport } from "./transport.ts";
-import { createWebhookTransport } from "./webhook/index.ts";
 
 export interface CourierOptions {
   log: Logger;
@@ -42,10 +41,10 @@ export function createCourier(settings: Settings, { log, agent = false, resolve 
   const digests = new BoundedCache<string>(4096);
   const transports = new Map<Medium, Transport | Promise<Transport>>();
 
-  function load(medium: Medium): Transport | Promise<Transport> {
+  function load(medium: Medium): Promise<Transport> {
     switch (medium) {
       case "webhook":
-        return createWebhookTransport(settings, agent, resolve);
+        return import("./webhook/index.ts").then((webhook) => webhook.createWebhookTransport(settings, agent, resolve));
       case "email":
         return import("./mail/index.ts").then((mail) => mail.createMailTransport(settings, { log, agent }));
       case "sftp":
@@ -53,12 +52,16 @@ export function createCourier(settings: Settings, { log, agent = false, resolve 
     }
   }
 
+  /** A loaded transport replaces its promise, which spares each send a turn of the microtask queue. */
   function transportFor(medium: Medium): Transport | Promise<Transport> {
     const known = transports.get(medium);
     if (known) return known;
-    const transport = load(medium);
-    transports.set(medium, transport);
-    return transport;
+    const loading = load(medium).then((transport) => {
+      transports.set(medium, transport);
+      return transport;
+    });
+    transports.set(medium, loading);
+    return loading;
   }
 
   function prepare(message: Message, secrets: string[]): Attempt {
