@@ -1,6 +1,6 @@
 /** Checks values against declared fields and arguments. */
 import { isDate } from "node:util/types";
-import { MemqlError } from "../errors.ts";
+import { MemqlError, messageOf } from "../errors.ts";
 import { grouped, LIMITS } from "../limits.ts";
 import { suggest } from "../nearest.ts";
 import type { Field, FieldType } from "../program.ts";
@@ -125,6 +125,16 @@ function compileCheck(field: Field, subject: string, constraints: Constraint[]):
 
 function invalid(message: string): MemqlError {
   return new MemqlError("invalidArgument", message);
+}
+
+/** Why a value that is known before anything runs cannot go into a field. */
+export function problemWith(field: Field, subject: string, value: Value): string | undefined {
+  try {
+    compileCheck(field, subject, constraintsOf(field))(value);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 /** Checks a value on its way into a concept's field. Absent and `nil` pass. */

@@ -179,3 +179,10 @@ export const FUNCTIONS: ReadonlyMap<string, BuiltIn> = new Map<string, BuiltIn>(
     },
   }),
 ]);
+
+/** `formatNumber(number, decimals, locale?)` */
+export function usageOf(name: string): string {
+  const { parameters = [], repeats } = FUNCTIONS.get(name) ?? {};
+  const names = parameters.map((parameter) => (parameter.optional ? `${parameter.name}?` : parameter.name));
+  return `${name}(${names.join(", ")}${repeats ? ", …" : ""})`;
+}
