@@ -1,5 +1,6 @@
 /** A checked program: what the engine runs. Every name in it resolves, and disabled constructs are left out. */
 import type { Entry, Expression, Offset, Statement } from "./ast.ts";
+import type { Type } from "./check/types.ts";
 import type { Value, ValueMap } from "./values.ts";
 
 export interface SourceFile {
@@ -30,7 +31,7 @@ export interface Field {
   pattern?: string;
 }
 
-interface Declared {
+export interface Declared {
   name: string;
   source: SourceFile;
   at: Offset;
@@ -70,6 +71,7 @@ export interface Query extends Declared {
   kind: "query";
   concept: Concept;
   args: Field[];
+  /** Always set on a product's query over one of the platform's concepts. */
   serverOnly: boolean;
   filter?: Filter;
   /** Scalar fields that are not `@large`, or `id`, `createdAt`, `updatedAt`. Empty means newest first. */
@@ -84,6 +86,7 @@ export interface Logic extends Declared {
   args: Field[];
   serverOnly: boolean;
   body: Statement[];
+  returns: Type;
 }
 
 /** A callable written in TypeScript, as the checker sees it. It belongs to the platform pack. */

@@ -1,0 +1,58 @@
+/** Source files to a checked program. */
+import { dirname } from "node:path";
+import { PLATFORM, type Plugin } from "./check/catalog.ts";
+import { checkProgram } from "./check/program.ts";
+import { Diagnostics } from "./diagnostics.ts";
+import { MemqlError } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
+import { TOO_LONG } from "./packs.ts";
+import type { Program, SourceFile } from "./program.ts";
+import { TreeCache } from "./syntax/cache.ts";
+import type { Declaration } from "./syntax/declarations.ts";
+import { parseFile } from "./syntax/parse.ts";
+
+export interface LoadOptions extends Partial<Plugin> {
+  sources: SourceFile[];
+  /** The folder for parsed files, or false for none. By default it is in the user's cache folder. */
+  cache?: string | false;
+}
+
+/** The packs folder may hold the platform pack itself, but nothing else may take its name and so its rights. */
+function withOnePlatform(sources: SourceFile[]): SourceFile[] {
+  const platform = sources.filter(({ pack }) => pack === PLATFORM);
+  const originals = platform.filter((source) => platform.find(({ text }) => text === source.text) === source);
+  const folders = new Set(originals.map(({ path }) => dirname(path)));
+  if (folders.size > 1) {
+    const message = `the pack name ${PLATFORM} is reserved, and both ${[...folders].join(" and ")} have it; rename yours`;
+    throw new MemqlError("invalidPack", message);
+  }
+  return [...originals, ...sources.filter(({ pack }) => pack !== PLATFORM)];
+}
+
+function parseAll(sources: SourceFile[], cache: TreeCache | undefined): Map<SourceFile, Declaration[]> {
+  const trees = new Map<SourceFile, Declaration[]>();
+  let isCacheLarger = false;
+  for (const source of sources) {
+    if (source.text.length > LIMITS.sourceSize) throw new MemqlError("invalidPack", `${source.path} ${TOO_LONG}`);
+    const cached = cache?.read(source.text);
+    const declarations = cached ?? parseFile(source.text);
+    if (cached === undefined && declarations.every(({ kind }) => kind !== "broken")) {
+      cache?.write(source.text, declarations);
+      isCacheLarger = true;
+    }
+    trees.set(source, declarations);
+  }
+  if (isCacheLarger) cache?.prune();
+  return trees;
+}
+
+/** Throws a `PackError` that holds everything that is wrong. */
+export function loadProgram(options: LoadOptions): Program {
+  const { natives = [], extensions = [], eventless = [], cache } = options;
+  const sources = withOnePlatform(options.sources);
+  const trees = parseAll(sources, cache === false ? undefined : TreeCache.open(cache));
+  const diagnostics = new Diagnostics(sources);
+  const program = checkProgram(trees, { natives, extensions, eventless }, diagnostics);
+  diagnostics.throwIfAny();
+  return program;
+}
