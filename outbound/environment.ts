@@ -18,7 +18,9 @@ function readText(path: string): string {
   try {
     // A Python virtual environment is often a folder of this name.
     if (statSync(path, { throwIfNoEntry: false })?.isDirectory() !== false) return "";
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, "\n");
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    if (text.includes("\0")) throw new Error("it holds NUL bytes, as UTF-16 does");
+    return text.replace(/\r\n?/g, "\n");
   } catch (error) {
     throw new MemqlError("invalidSetting", `${path} cannot be read as UTF-8 text: ${messageOf(error)}`);
   }

@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { parseMailbox } from "./policy/email.ts";
@@ -84,11 +85,12 @@ function readAuthorities(read: SettingsReader): string | undefined {
   if (path === undefined) return undefined;
   try {
     const pem = readFileSync(path, "utf8");
-    return pem.includes("-----BEGIN CERTIFICATE-----")
-      ? pem
-      : read.refuse("MEMQL_EMAIL_CA_FILE", `${path} holds no PEM certificate`);
+    // TLS would skip a damaged certificate without a word.
+    new X509Certificate(pem);
+    return pem;
   } catch (error) {
-    return read.refuse("MEMQL_EMAIL_CA_FILE", `it names no readable file (${(error as NodeJS.ErrnoException).code})`);
+    const { code } = error as NodeJS.ErrnoException;
+    return read.refuse("MEMQL_EMAIL_CA_FILE", `it names no readable file of PEM certificates (${code})`);
   }
 }
 

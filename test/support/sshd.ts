@@ -6,12 +6,15 @@ import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { sshKeyPair } from "./ssh-keys.ts";
 
-/** Root hands over to nobody: sshd then needs nothing outside its folder, and file permissions apply. */
+/**
+ * Root hands over to a plain user: sshd then needs nothing outside its folder, and file permissions apply.
+ * Not `nobody`, which systemd reports as locked.
+ */
 function account() {
   const { username, uid, gid } = userInfo();
   if (uid !== 0) return { username, uid, gid };
-  const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"]));
-  return { username: "nobody", uid: id("-u"), gid: id("-g") };
+  const id = (flag: string) => Number(execFileSync("id", [flag, "daemon"]));
+  return { username: "daemon", uid: id("-u"), gid: id("-g") };
 }
 
 async function unusedPort() {
