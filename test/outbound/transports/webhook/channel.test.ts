@@ -1,9 +1,9 @@
-import { createHmac, generateKeyPairSync, randomBytes, verify } from "node:crypto";
+import { createHmac, generateKeyPairSync, verify } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
 import { courierWith, direct, onChannel, receiving, temporaryFolder } from "../../../support/courier.ts";
+import { isSignedWith, newSigningKey } from "../../../support/tax-authority.ts";
 
 async function setUp(script?, overrides = {}) {
   const receiver = await receiving(script);
@@ -11,8 +11,6 @@ async function setUp(script?, overrides = {}) {
   const message = (keys = {}, fields = {}) => onChannel({ address: receiver.url, ...keys }, fields);
   return { receiver, courier, message, send: (keys?, fields?) => courier.send(message(keys, fields)) };
 }
-
-const newKey = () => `whsec_${randomBytes(32).toString("base64")}`;
 
 describe("the request", () => {
   test("follows the declaration", async () => {
@@ -76,19 +74,12 @@ describe("signing", () => {
   test("Standard Webhooks keys rotate in a file, with no restart", async () => {
     const credentialsDir = temporaryFolder();
     const { receiver, send } = await setUp(200, { credentialsDir });
-    const keys = [newKey(), newKey()];
+    const keys = [newSigningKey(), newSigningKey()];
     for (const text of [keys[0], `\uFEFF${keys[1]},\r\n\r\n ${keys[0]}\r\n`, keys[1]]) {
       writeFileSync(join(credentialsDir, "KEYS"), text);
       await send({ signing: "standardWebhooks", signingCredential: "KEYS" });
     }
-    const accepts = (key, { body, headers }) => {
-      try {
-        return Boolean(new Webhook(key).verify(body, headers));
-      } catch {
-        return false;
-      }
-    };
-    expect(receiver.requests.map((request) => keys.map((key) => accepts(key, request)))).toEqual([
+    expect(receiver.requests.map((request) => keys.map((key) => isSignedWith(key, request)))).toEqual([
       [true, false],
       [true, true],
       [false, true],
@@ -116,7 +107,7 @@ describe("signing", () => {
   });
 
   test("the keys for direct rows never sign for a channel", async () => {
-    const { receiver, send } = await setUp(200, { webhookSigningSecrets: [newKey()] });
+    const { receiver, send } = await setUp(200, { webhookSigningSecrets: [newSigningKey()] });
     await send();
     expect(receiver.requests[0].headers["webhook-signature"]).toBeUndefined();
   });
