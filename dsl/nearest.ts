@@ -8,7 +8,10 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   if (spellings.size === 0 || name.length > LONGEST_NAME) return undefined;
   const wanted = name.toLowerCase();
   const best = closest(wanted, [...spellings.keys()]);
-  return distance(wanted, best) <= Math.max(2, Math.floor(name.length / 3)) ? spellings.get(best) : undefined;
+  const tolerance = Math.min(name.length - 1, Math.max(2, Math.floor(name.length / 3)));
+  if (distance(wanted, best) <= tolerance) return spellings.get(best);
+  const completions = [...spellings.keys()].filter((candidate) => name.length > 2 && candidate.startsWith(wanted));
+  return completions.length === 0 ? undefined : spellings.get(closest(wanted, completions));
 }
 
 /** The end of an "unknown name" message: `; did you mean status?`, or nothing. */

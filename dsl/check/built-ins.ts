@@ -121,7 +121,9 @@ function methodProblem(expression: Node<"method">, receiver: Type): string | und
 export function inferMethod(expression: Node<"method">, inference: Inference): Type | undefined {
   const { object, args } = expression;
   const { text: name, at } = expression.name;
+  const { errors } = inference.file;
   const receiver = inference.infer(object);
+  if (object.kind === "name" && inference.file.errors > errors) return undefined;
   const problem = methodProblem(expression, receiver);
   if (problem !== undefined || !isMethodName(name)) return inference.file.report(at, problem ?? "");
   const item = types.itemOf(receiver);

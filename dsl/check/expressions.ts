@@ -13,6 +13,11 @@ import { ANY, BOOL, describe, join, NEVER, NUMBER, type Type } from "./types.ts"
 
 export type Node<Kind> = Extract<Expression, { kind: Kind }>;
 
+/** A binary expression's own place is its operator's. */
+function startOf(expression: Expression): number {
+  return expression.kind === "binary" ? startOf(expression.left) : expression.at;
+}
+
 function literalType({ value }: Node<"literal">): Type {
   if (typeof value === "string") return { kind: "string", literal: value };
   if (value === null) return types.NIL;
@@ -86,7 +91,7 @@ export class Inference {
   filter(lambda: Expression, row: Type): Filter | undefined {
     const [parameter, extra] = lambda.kind === "lambda" ? lambda.parameters : [];
     if (lambda.kind !== "lambda" || parameter === undefined || extra !== undefined) {
-      return this.file.report(lambda.at, 'a filter names its row first: row => row.status == "open"');
+      return this.file.report(startOf(lambda), 'a filter names its row first: row => row.status == "open"');
     }
     this.within(lambda, [row], true);
     return { parameter: parameter.text, body: lambda.body };

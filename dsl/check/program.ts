@@ -23,7 +23,7 @@ function enter(syntax: Declaration, file: File, catalog: Catalog): void {
   const [keyword] = head;
   const message = keyword && catalog.keywordProblem(keyword.text);
   if (keyword && message) file.report(keyword.at, message);
-  else if (syntax.kind === "broken") file.report(syntax.problem.at, syntax.problem.message);
+  else if (syntax.kind === "broken") for (const problem of syntax.problems) file.report(problem.at, problem.message);
   else {
     catalog.add({ syntax, file, annotations: new Annotations(syntax.annotations, syntax.kind, file) });
     return;

@@ -57,7 +57,7 @@ export type Declaration =
   | Named
   | { kind: "use"; pack: Name; names: Name[] }
   /** `head` is the words before its `{`, so that uses of its name raise no errors of their own. */
-  | { kind: "broken"; head: Name[]; problem: Problem };
+  | { kind: "broken"; head: Name[]; problems: Problem[] };
 
 export const KEYWORDS = ["concept", "shape", "mutation", "query", "logic", "automation"];
 

@@ -44,7 +44,7 @@ const FIELD_HABITS: [RegExp, string][] = [
   [/(\w+) ‸ \[ \]/, "a list's brackets come first; write []$1"],
   [/‸ \?/, "leave out the ?; a field is optional unless it ends with !"],
   [/‸ =/, "a field has no default; give one where it is written, as in args.x ?? 0"],
-  [/‸ </, "write a list's type as []string"],
+  [/‸ < /, "write a list's type as []string"],
   [/enum \( .*‸ \w/, 'an enum\'s values are strings: enum("open", "closed")'],
   [/enum ‸ [[{]/, 'an enum\'s values go in parentheses: enum("open", "closed")'],
   [/\w+ ‸ \{/, "fields do not nest; give this one the type object"],

@@ -11,9 +11,13 @@ import {
 } from "./declarations.ts";
 import { buildEntry, buildExpression, TOO_DEEP } from "./expressions.ts";
 import { match, type Tree } from "./match.ts";
+import { withoutPartAt } from "./recover.ts";
 import { spell, type Token } from "./scan.ts";
 import { type Piece, splitDeclarations } from "./split.ts";
 import { buildBlock } from "./statements.ts";
+
+/** How much of one declaration is parsed again in search of further errors. */
+const RECOVERY_TOKENS = 10_000;
 
 const names = (trees: Tree[]): Name[] => trees.map(({ name }) => name);
 
@@ -138,20 +142,31 @@ function guarded<Result>(at: number, build: () => Result): Result | SyntaxProble
   }
 }
 
-function parsePiece({ tokens, problem }: Piece): Declaration {
-  if (problem !== undefined) return { kind: "broken", head: headOf(tokens), problem };
-  const parsed = guarded(tokens[0]?.at ?? 0, () => declaration(match(tokens)));
-  if (!(parsed instanceof SyntaxProblem)) return parsed;
-  return { kind: "broken", head: headOf(tokens), problem: { at: parsed.at, message: parsed.message } };
+function parsePiece(piece: Piece): Declaration {
+  const problems = [...piece.problems];
+  let tokens = problems.length === 0 ? piece.tokens : undefined;
+  for (let spent = 0; tokens !== undefined && spent <= RECOVERY_TOKENS; ) {
+    const attempt: Token[] = tokens;
+    const parsed = guarded(attempt[0]?.at ?? 0, () => declaration(match(attempt)));
+    if (!(parsed instanceof SyntaxProblem)) {
+      if (problems.length === 0) return parsed;
+      break;
+    }
+    problems.push({ at: parsed.at, message: parsed.message });
+    spent += attempt.length;
+    tokens = withoutPartAt(attempt, parsed.at);
+  }
+  return { kind: "broken", head: headOf(piece.tokens), problems };
 }
 
 export function parseFile(text: string): Declaration[] {
   const declarations: Declaration[] = [];
-  let broken = 0;
+  let problems = 0;
   for (const piece of splitDeclarations(text)) {
     const parsed = parsePiece(piece);
     declarations.push(parsed);
-    if (parsed.kind === "broken" && ++broken > LIMITS.diagnostics) break;
+    if (parsed.kind === "broken") problems += parsed.problems.length;
+    if (problems > LIMITS.diagnostics) break;
   }
   return declarations;
 }
