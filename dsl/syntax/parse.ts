@@ -156,7 +156,7 @@ function parsePiece(piece: Piece): Declaration {
     spent += attempt.length;
     tokens = withoutPartAt(attempt, parsed.at);
   }
-  return { kind: "broken", head: headOf(piece.tokens), problems };
+  return { kind: "broken", head: headOf(piece.header ?? piece.tokens), problems };
 }
 
 export function parseFile(text: string): Declaration[] {

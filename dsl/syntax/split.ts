@@ -5,6 +5,8 @@ import { scanLines, spell, type Token } from "./scan.ts";
 
 export interface Piece {
   tokens: Token[];
+  /** The line that names it, which `tokens` lacks if an annotation above it is broken. */
+  header?: Token[];
   problems: Problem[];
 }
 
@@ -28,6 +30,7 @@ function isHeader(line: Token[], indent: number): boolean {
 /** Collects one declaration's tokens, leaving out the line breaks that end nothing. */
 class Collector implements Piece {
   readonly tokens: Token[] = [];
+  header?: Token[];
   readonly problems: Problem[] = [];
   readonly #open: { token: Token; indent: number }[] = [];
   /** The first bracket that was closed by a line indented less than its own: likely the one left open. */
@@ -126,10 +129,12 @@ export function* splitDeclarations(text: string): Generator<Piece> {
   let current = new Collector();
   for (const group of annotatedLines(text)) {
     const last = group.at(-1) ?? [];
-    if (current.isUnderWay && isHeader(last, indentOf(text, last))) {
+    const header = isHeader(last, indentOf(text, last)) ? last : undefined;
+    if (header && current.isUnderWay) {
       yield current.abandon();
       current = new Collector();
     }
+    current.header ??= header;
     for (const line of group) {
       const indent = indentOf(text, line);
       for (

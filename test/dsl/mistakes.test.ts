@@ -50,6 +50,8 @@ test.each([
   [FILTER, "‸where row => row.total > 1", "write filter"],
   ['sort "row.createdAt", "asc"', "sort ‸row.createdAt", 'sort "row.createdAt"'],
   ['sort "row.createdAt", "asc"', 'sort ‸"createdAt desc"', 'sort "row.createdAt", "desc"'],
+  ["logic notifyShipped {", "@description(‸'a')\nlogic notifyShipped {", "double quotes"],
+  ["logic notifyShipped {", '@description‸("a"\nlogic notifyShipped {', "add its )"],
   ["paginate 50", "‸limit 50", "write paginate"],
   ["logic notifyShipped {", "logic notifyShipped‸(orderId string) {", "inside the braces"],
   [BIND, "payloadJson ‸= toJson(", "payloadJson := value"],

@@ -92,7 +92,7 @@ test("an expression is refused, fails at a place, or gives a value of the inferr
   expect(values).toBeGreaterThan(200);
 });
 
-const WORDS = shop.match(/"[^"\n]*"|\w+|\s+|[^]/g);
+const WORDS = shop.match(/"[^"\n]*"|\w+|\s+|./g);
 const NOISE = [
   ...new Set(WORDS),
   ...'""" /* */ \\ \0 \ud800 é use switch case default for in else on error 1e999 __proto__'.split(" "),
