@@ -154,6 +154,8 @@ class BodyCompiler {
         const returned = !condition || condition(frame) ? yield* body(frame) : undefined;
         if (returned) return returned;
       }
+      // A later branch may bind the same names, and they must be absent if it does not run.
+      for (const stale of [slot, ...bound]) frame.slots[stale] = undefined;
       return undefined;
     };
   }
