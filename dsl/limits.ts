@@ -5,7 +5,7 @@ export const LIMITS = {
   declarationTokens: 25_000,
   /** Brackets inside brackets, in source text and in a value. */
   nesting: 64,
-  /** Operators and methods applied to each other's results, and `else if` after `else if`. */
+  /** Operators and methods applied to each other's results, and blocks and `else if`s around a chain of calls. */
   treeDepth: 500,
   /** Logic that calls logic that calls logic. */
   callDepth: 64,

@@ -1,23 +1,29 @@
 /** Puts each logic after those it calls, so that their results are known. Recursion has no such order. */
-import type { Call, Statement } from "../ast.ts";
+import type { Name, Statement } from "../ast.ts";
 import { LIMITS } from "../limits.ts";
 import type { Item } from "./catalog.ts";
 
 const MOST_NAMED = 10;
 
-function callsIn(body: Statement[]): Call[] {
-  return body.flatMap((statement): Call[] => {
+interface Site {
+  name: Name;
+  /** The blocks around the call, where each `else if` is one more. */
+  blocks: number;
+}
+
+function callsIn(body: Statement[], blocks = 0): Site[] {
+  return body.flatMap((statement): Site[] => {
     switch (statement.kind) {
       case "call":
-        return [statement];
+        return [{ name: statement.name, blocks }];
       case "if":
-        return callsIn([...statement.body, ...statement.otherwise]);
+        return callsIn([...statement.body, ...statement.otherwise], blocks + 1);
       case "for":
-        return callsIn(statement.body);
+        return callsIn(statement.body, blocks + 1);
       case "switch":
-        return callsIn([...statement.cases.flatMap((branch) => branch.body), ...statement.otherwise]);
+        return callsIn([...statement.cases.flatMap((branch) => branch.body), ...statement.otherwise], blocks + 1);
       default:
-        return statement.value?.kind === "call" ? [statement.value] : [];
+        return statement.value?.kind === "call" ? [{ name: statement.value.name, blocks }] : [];
     }
   });
 }
@@ -25,9 +31,11 @@ function callsIn(body: Statement[]): Call[] {
 interface Visit {
   item: Item<"logic">;
   /** Those still to follow, the next one last. */
-  calls: Call[];
+  calls: Site[];
   /** How many logics deep its calls go, itself included. */
   depth: number;
+  /** The most blocks that are open on the way down them. */
+  blocks: number;
   state: "new" | "open" | "done";
 }
 
@@ -37,12 +45,28 @@ function recursion(cycle: Visit[], name: string): string {
   return `${name} calls itself (${path}), and there is no recursion; loop with for`;
 }
 
+/** Both measures take JavaScript's stack when they run. Only the call that passes a limit is reported. */
+function descend(visit: Visit, callee: Visit, site: Site): void {
+  const { file } = visit.item;
+  const blocks = site.blocks + callee.blocks;
+  if (callee.depth === LIMITS.callDepth) {
+    file.report(site.name.at, `logic calls logic more than ${LIMITS.callDepth} deep from here; flatten the chain`);
+  } else if (blocks > LIMITS.treeDepth && callee.blocks <= LIMITS.treeDepth) {
+    file.report(
+      site.name.at,
+      `this call and those under it stand in more than ${LIMITS.treeDepth} blocks; use a switch`,
+    );
+  }
+  visit.depth = Math.max(visit.depth, callee.depth + 1);
+  visit.blocks = Math.max(visit.blocks, blocks);
+}
+
 /** Keeps a stack of its own, since a chain of calls may be longer than JavaScript's. */
 export function inCallOrder(logics: Item<"logic">[]): Item<"logic">[] {
   const visits = new Map<string, Visit>(
     logics.map((item) => [
       item.syntax.name.text,
-      { item, calls: callsIn(item.syntax.body).reverse(), depth: 1, state: "new" },
+      { item, calls: callsIn(item.syntax.body).reverse(), depth: 1, blocks: 0, state: "new" },
     ]),
   );
   const ordered: Item<"logic">[] = [];
@@ -59,16 +83,9 @@ export function inCallOrder(logics: Item<"logic">[]): Item<"logic">[] {
       } else if (callee?.state === "new") path.push(callee);
       else {
         visit.calls.pop();
-        const { file } = visit.item;
-        if (callee?.state === "open")
-          file.report(call.name.at, recursion(path.slice(path.indexOf(callee)), call.name.text));
-        else if (callee) visit.depth = Math.max(visit.depth, callee.depth + 1);
-        if (callee?.depth === LIMITS.callDepth) {
-          file.report(
-            call.name.at,
-            `logic calls logic more than ${LIMITS.callDepth} deep from here; flatten the chain`,
-          );
-        }
+        if (callee?.state === "open") {
+          visit.item.file.report(call.name.at, recursion(path.slice(path.indexOf(callee)), call.name.text));
+        } else if (callee) descend(visit, callee, call);
       }
     }
   }

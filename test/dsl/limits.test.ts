@@ -18,6 +18,11 @@ describe("source at a limit passes, and one more is refused", () => {
     ["nesting", (n) => `concept a { x ${"[]".repeat(n)}int }`, "lists nest"],
     ["treeDepth", (n) => `logic a { return 1${" + 1".repeat(n)} }`, "operations are chained"],
     ["treeDepth", (n) => `logic a { ${times(n, () => "if true { }", " else ")} }`, "use a switch"],
+    [
+      "treeDepth",
+      (n) => `logic a { }\nlogic b { if true { a() } }\nlogic c { ${"if false { } else ".repeat(n - 1)}{ b() } }`,
+      "stand in more than 500 blocks",
+    ],
     ["callDepth", (n) => times(n, (i) => `logic f${i} { ${i > 0 ? `f${i - 1}()` : ""} }`), "flatten the chain"],
     ["nameLength", (n) => `concept ${"a".repeat(n)} { }`, "shorten it"],
     ["nameLength", (n) => `concept a { ${"a".repeat(n)} int }`, "shorten it"],
