@@ -22,6 +22,7 @@ const HABITS: [RegExp, string][] = [
   [/^(uuid|random|Math)$/, "nothing is random here; derive an id with hash(…), or leave it out of the insert"],
   [/^(env|getenv|process)$/, 'read the setting MEMQL_VAR_NAME with var("NAME")'],
   [/^(fetch|http|post|webhook|sendEmail)$/, "a pack has no network; stage a row with stageOutboundRequest(…)"],
+  [/^(event|payload)$/, "declare the row's fields in args { … }, and read args.name"],
   [/^(print|log|console)$/, "a pack prints nothing; return the value"],
 ];
 

@@ -40,7 +40,13 @@ class BodyChecker {
   block(statements: Statement[]): Flow {
     const { names } = this.#inference;
     const flow: Flow = { bound: new Map(), ends: false };
-    for (const statement of statements) {
+    for (const [index, statement] of statements.entries()) {
+      if (statement.kind === "return" && statement.value === undefined && index < statements.length - 1) {
+        this.#inference.file.report(
+          statement.at,
+          "nothing after this return can run; start its value on the same line",
+        );
+      }
       const { bound = [], ends = false } = this.#statement(statement);
       flow.ends ||= ends;
       for (const [name, type] of bound) {

@@ -12,10 +12,18 @@ const HABITS: [RegExp, string][] = [
   [/^(mutation|query|shape) (\w+) ‸ \{/, "a $1 names its concept and then itself: $1 order $2 { … }"],
   [/^(logic|automation|concept) \w+ ‸ \w+ \{/, "a $1 has one name, and no concept before it: $1 name { … }"],
   [/^(?:logic|automation|(?:mutation|query) \w+) \w+ ‸ \(/, "declare arguments inside the braces: args { id string! }"],
-  [/^(?:concept|logic|automation|(?:mutation|query|shape) \w+) \w+ ‸ -/, "a name cannot hold -; write it in camelCase"],
+  [/^(?:\w+|(?:mutation|query|shape) \w+) \w+ ‸ -/, "a name cannot hold -; write it in camelCase"],
   [/^use /, "write an import as use pack.queries.{ name, other }"],
   [/^(let|const|var) ‸ (\w+)/, "leave out $1; bind a name with $2 := value"],
   [/‸ (===|!==)/, "there is no $1; == and != never convert types"],
+  [/- ‸ > /, "write the arrow as =>"],
+  [/^(?!.*\w ‸).*‸ \. <number>/, "a number starts with a digit; write 0.5"],
+  [/\+ ‸ \+ /, "a name is bound only once; count items with list.count()"],
+  [/<string> (?:, )?‸ (asc|desc) /, 'a direction is a string: sort "row.createdAt", "$1"'],
+  [/^shape ‸ \{/, "declare the shape on its own, as shape order brief { … }, and name it here: shape brief"],
+  [/^filter \w+ ‸|^filter ‸ \w/, "an automation's filter stands above it: @filter(row => …)"],
+  [/^(body|step|steps) ‸ [{\w]/, "leave out $1; statements stand directly in the braces"],
+  [/^args ‸ \. /, "accept lists bare names: accept { email, total }"],
   [/‸ <>/, "write != for not equal"],
   [/‸ \+=/, "a name is bound only once; add up a list with sum(…) or reduce(…)"],
   [/‸ \?\./, "write .? or a plain dot: a field of an absent value is absent"],
@@ -129,7 +137,8 @@ function fromExpected(tokens: Token[], index: number, expected: Set<string>): st
   if (expected.has(",") && expected.has("==")) return `expected a comma before ${found}`;
   if (expected.has("{") && expected.has("==") && !expected.has("<line>"))
     return `expected { to open the block, and found ${found}`;
-  const wanted = [...expected].filter((word) => /^(a name|<\w+>|[{}),:]|in|case|default|end of input)$/.test(word));
+  if (expected.has("==") && expected.has("<line>")) return `expected an operator or a new line, and found ${found}`;
+  const wanted = [...expected].filter((word) => /^(a name|<\w+>|[{}),:]|case|default|end of input)$/.test(word));
   const words = wanted.map((word) => WORDS.get(word) ?? word);
   return words.length === 0 ? `${found} cannot stand here; remove it` : `expected ${listed(words)}, and found ${found}`;
 }
