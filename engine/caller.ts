@@ -41,7 +41,7 @@ export interface Participant {
 
 type Runner = <Result>(work: (tx: Transaction) => Op<Result>) => Result | Promise<Result>;
 
-function after<From, To>(value: From | Promise<From>, next: (value: From) => To): To | Promise<To> {
+export function after<From, To>(value: From | Promise<From>, next: (value: From) => To): To | Promise<To> {
   return value instanceof Promise ? value.then(next) : next(value);
 }
 

@@ -17,8 +17,10 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const ANSWER_TIMEOUT_MS = 30_000;
 const OLDEST_VERSION = 130_000;
 
-// Set for each transaction, since a pooler hands the session on. Our plans are simple, and JIT only delays them.
-const SETTINGS = "SET LOCAL jit = off; SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3";
+// Set for each transaction, since a pooler hands the session on. A queue changes faster than its statistics, so the
+// planner is kept to plain index scans, which also mark dead entries as they pass; JIT would only delay them.
+const SETTINGS = `SET LOCAL jit = off; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+  SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3`;
 const BEGIN_READ = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ${SETTINGS}`;
 const BEGIN_PATIENT = `BEGIN ISOLATION LEVEL READ COMMITTED; ${SETTINGS};
   SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`;

@@ -1,4 +1,4 @@
-import { type Cell, type Changed, type Op, select } from "../op.ts";
+import { type Cell, type Changed, type Op, select, send } from "../op.ts";
 import type { Column, Dialect } from "../store.ts";
 
 function insertion(table: string, columns: Column[]): string {
@@ -8,6 +8,19 @@ function insertion(table: string, columns: Column[]): string {
 
 function* forEach(sql: string, rows: Cell[][]): Op<void> {
   for (const parameters of rows) yield { kind: "send", sql, parameters };
+}
+
+/** Neighbours that get the same values share a statement. */
+function* updateAll(table: string, columns: Column[], rows: Cell[][]): Op<void> {
+  const update = `UPDATE ${table} SET ${columns.map((column) => `${column.name} = ?`).join(", ")} WHERE memql_seq`;
+  const [one, several] = [`${update} = ?`, `${update} IN (SELECT value FROM json_each(?))`];
+  const width = columns.length;
+  for (let start = 0, end = 0; start < rows.length; start = end) {
+    const first = rows[start] as Cell[];
+    const seqs: Cell[] = [];
+    for (; rows[end]?.every((cell, at) => at === width || cell === first[at]); end++) seqs.push(rows[end]?.[width] ?? null);
+    yield* seqs.length > 1 ? send(several, first.with(width, JSON.stringify(seqs))) : send(one, first);
+  }
 }
 
 /** A write transaction has the whole file to itself, so nothing more is ever locked. */
@@ -51,9 +64,5 @@ export const sqliteDialect: Dialect = {
     return seqs;
   },
   insertAll: (table, columns, rows) => forEach(insertion(table, columns), rows),
-  updateAll: (table, columns, rows) =>
-    forEach(
-      `UPDATE ${table} SET ${columns.map((column) => `${column.name} = ?`).join(", ")} WHERE memql_seq = ?`,
-      rows,
-    ),
+  updateAll,
 };

@@ -1,0 +1,92 @@
+import { randomBytes } from "node:crypto";
+import { MemqlError, messageOf } from "../../dsl/index.ts";
+import type { Op } from "../../engine/op.ts";
+import type { Transaction } from "../../engine/transaction.ts";
+import { readQueues } from "../rows/due.ts";
+import type { Queue } from "../rows/queues.ts";
+import { claim } from "./claim.ts";
+import { type Claimant, serves } from "./claimant.ts";
+import { type Exchange, type Ledger, type Result, type Supply, unstarted, type Want } from "./ledger.ts";
+import { type Stamped, stamp } from "./stamp.ts";
+
+/** The ledger of a claimant with the database at hand. */
+export class StoreLedger implements Ledger {
+  readonly #claimant: Claimant;
+  readonly #onStamped: (attempts: Stamped[]) => void;
+  /** A claim's key is also the right to report on it, so nobody else can guess it. */
+  readonly #prefix = randomBytes(12).toString("base64url");
+  #keys = 0;
+  /** Claims from a commit that may or may not have happened. Nobody is sending them, so they go back. */
+  #orphans: Result[] = [];
+
+  constructor(claimant: Claimant, onStamped: (attempts: Stamped[]) => void) {
+    this.#claimant = claimant;
+    this.#onStamped = onStamped;
+  }
+
+  serves(queue: Queue): boolean {
+    return serves(this.#claimant, queue);
+  }
+
+  scan(): Promise<[string, number][]> {
+    return this.#claimant.engine.read(function* (tx) {
+      return (yield* readQueues(tx)).map(([queue, dueAt]): [string, number] => [queue, dueAt - tx.now]);
+    });
+  }
+
+  async exchange(results: Result[], wants: Want[]): Promise<Exchange> {
+    const orphans = this.#orphans.splice(0);
+    try {
+      const { supplies, postponed } = await this.#commitCarefully([...orphans, ...results], wants);
+      const again = new Set(postponed);
+      this.#orphans.push(...orphans.filter((orphan) => again.has(orphan)));
+      return { supplies, postponed: again.size === 0 ? [] : [...results.keys()].filter((at) => again.has(results[at] as Result)) };
+    } catch (error) {
+      this.#orphans.push(...orphans);
+      throw error;
+    }
+  }
+
+  /** A result that the database refuses must not keep all others from being stamped. Its lease runs out instead. */
+  async #commitCarefully(results: Result[], wants: Want[]): Promise<{ supplies: Supply[]; postponed: Result[] }> {
+    try {
+      return await this.#commit(results, wants);
+    } catch (error) {
+      if (isPassing(error) || results.length === 0) throw error;
+    }
+    const postponed: Result[] = [];
+    for (const result of results) {
+      const alone = await this.#commit([result], []).catch((error: unknown) => {
+        if (isPassing(error)) throw error;
+        this.#claimant.engine.options.log.error({ reason: messageOf(error) }, "a result cannot be stored");
+      });
+      postponed.push(...(alone?.postponed ?? []));
+    }
+    return { supplies: (await this.#commit([], wants)).supplies, postponed };
+  }
+
+  async #commit(results: Result[], wants: Want[]): Promise<{ supplies: Supply[]; postponed: Result[] }> {
+    const claimant = this.#claimant;
+    const newKey = (): string => this.#prefix + (this.#keys++).toString(36);
+    let supplies: Supply[] = [];
+    function* work(tx: Transaction): Op<{ postponed: Result[]; stamped: Stamped[] }> {
+      const outcome = yield* stamp(tx, claimant, results);
+      supplies = yield* claim(tx, claimant, wants, newKey);
+      return outcome;
+    }
+    try {
+      const { postponed, stamped } = await claimant.engine.write(work);
+      this.#onStamped(stamped);
+      return { supplies, postponed };
+    } catch (error) {
+      if (error instanceof MemqlError && error.code === "commitUnknown") {
+        for (const { claims } of supplies) this.#orphans.push(...claims.map(({ ticket }) => unstarted(ticket)));
+      }
+      throw error;
+    }
+  }
+}
+
+function isPassing(error: unknown): boolean {
+  return error instanceof MemqlError && (error.retryable || error.code === "commitUnknown" || error.code === "misuse");
+}

@@ -1,0 +1,82 @@
+/** What no claim would come across: leases that have run out, and waiting rows that have expired or been forgotten. */
+import { leaseEnd } from "../../engine/guards.ts";
+import { type Op, type Parameter, select } from "../../engine/op.ts";
+import type { Transaction } from "../../engine/transaction.ts";
+import { applyChanges, type Change } from "../rows/changes.ts";
+import { lockOrders, releaseForgotten } from "../rows/order.ts";
+import { REQUESTS } from "../rows/platform.ts";
+import { readStates, type State } from "../rows/state.ts";
+import { afterLease, expired } from "../rows/transitions.ts";
+import { type Claimant, rulesFor } from "./claimant.ts";
+
+const AT_ONCE = 500;
+const SOONEST_MS = 20;
+
+function expiring({ dialect }: Transaction): string {
+  return `${dialect.using("memql_outbound_expiry")}
+    WHERE "expiresAt" IS NOT NULL AND (status = 'pending' OR status = 'retrying')
+    AND ${dialect.oneOf("medium", "text")} AND (channel IS NULL OR ${dialect.oneOf("channel", "text")})`;
+}
+
+function overdue(tx: Transaction, claimant: Claimant, row: State, holder: string | undefined): Change {
+  const patch = { ...afterLease(row, tx.now, rulesFor(claimant, row.queue)), claim: null };
+  const detail = `the lease of ${holder ?? "its claimant"} ran out with no result`;
+  const entry = { claim: row.claim ?? undefined, number: row.attempts, node: claimant.node, startedAt: tx.now, detail };
+  return { row, patch, entry: { kind: "lease", outcome: patch.status ?? row.status, ...entry } };
+}
+
+function* findChanges(tx: Transaction, claimant: Claimant, served: Parameter[]): Op<Change[]> {
+  const { dialect } = tx;
+  const lost = yield* readStates(
+    `WHERE status = 'sending' AND ${leaseEnd("memql_claim")} <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`,
+    [tx.now],
+  );
+  const holders = new Map(
+    yield* select<[string, string]>(`SELECT key, holder FROM memql_guards WHERE ${dialect.oneOf("key", "text")}`, [
+      dialect.list(lost.map(({ claim }) => claim)),
+    ]),
+  );
+  const stale = yield* readStates(`${expiring(tx)} AND "expiresAt" <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`, [
+    ...served,
+    tx.now,
+  ]);
+  return [
+    ...lost.map((row) => overdue(tx, claimant, row, holders.get(row.claim ?? ""))),
+    ...stale.map((row) => ({ row, patch: expired(row) })),
+  ];
+}
+
+export class Sweeper {
+  readonly #claimant: Claimant;
+  #lastOrder = "";
+
+  constructor(claimant: Claimant) {
+    this.#claimant = claimant;
+  }
+
+  /** Gives whether it found anything, and when something may next be due. */
+  async sweep(): Promise<{ found: boolean; nextInMs: number }> {
+    const claimant = this.#claimant;
+    const { engine, settings, media, channels } = claimant;
+    const served = [media, channels.keys()].map((names) => engine.store.dialect.list([...names]));
+    const after = this.#lastOrder;
+    const outcome = await engine.write(function* (tx) {
+      const changes = yield* findChanges(tx, claimant, served);
+      yield* lockOrders(tx);
+      yield* applyChanges(tx, claimant, changes);
+      const lastOrder = yield* releaseForgotten(tx, after, AT_ONCE);
+      const [times = []] = yield* select<(number | null)[]>(
+        `SELECT (SELECT min(${leaseEnd("memql_claim")}) FROM ${REQUESTS} WHERE status = 'sending'),
+           (SELECT "expiresAt" FROM ${REQUESTS} ${expiring(tx)} ORDER BY "expiresAt" LIMIT 1)`,
+        served,
+      );
+      return { changes, lastOrder, nextInMs: Math.min(...times.map((time) => (time ?? Infinity) - tx.now)) };
+    });
+    const lost = outcome.changes.filter(({ entry }) => entry).length;
+    if (lost > 0) engine.options.log.warn({ rows: lost }, "recovered rows whose lease had run out");
+    this.#lastOrder = outcome.lastOrder ?? "";
+    // A lease that starts after this sweep is seen by the next one before it ends.
+    const latest = Math.min(settings.pollMs, settings.leaseMs, outcome.lastOrder === undefined ? Infinity : 1000);
+    return { found: outcome.changes.length > 0, nextInMs: Math.min(Math.max(outcome.nextInMs, SOONEST_MS), latest) };
+  }
+}
