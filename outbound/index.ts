@@ -29,15 +29,21 @@ function calling(participant: Participant, synchronous: boolean): Calling {
     async (name, args, cursor) =>
       await method(name, args, cursor);
   const { call, callMany, page } = methods;
-  return (synchronous ? methods : { call: rejecting(call), callMany: rejecting(callMany), page: rejecting(page) }) as Calling;
+  return (
+    synchronous ? methods : { call: rejecting(call), callMany: rejecting(callMany), page: rejecting(page) }
+  ) as Calling;
 }
 
 /** Checks the packs, opens the database and brings its tables up to date. Nothing is sent before `start` or `drain`. */
 export async function open(options: OpenOptions = {}): Promise<Outbox> {
   const runtime = await openRuntime(options);
   const { caller, operations, platform } = runtime;
-  const own: Participant = { page: (name, args, cursor) => caller.call(name, args, cursor), many: (all) => caller.many(all) };
-  const within = (handle: unknown): Calling => calling(caller.within(handle), platform.engine.store.dialect.name === "sqlite");
+  const own: Participant = {
+    page: (name, args, cursor) => caller.call(name, args, cursor),
+    many: (all) => caller.many(all),
+  };
+  const within = (handle: unknown): Calling =>
+    calling(caller.within(handle), platform.engine.store.dialect.name === "sqlite");
   return {
     ...calling(own, false),
     transaction: (work) => caller.transaction(async (participant) => await work(calling(participant, false))),

@@ -104,7 +104,12 @@ export class Runtime {
   async #running(delayMs: number): Promise<Services> {
     if (this.#closed) throw closedError();
     // A process that only stages rows never loads the worker or a transport.
-    this.#services ??= new (await import("./services.ts")).Services(this.platform, this.settings, this.log, this.stamped);
+    this.#services ??= new (await import("./services.ts")).Services(
+      this.platform,
+      this.settings,
+      this.log,
+      this.stamped,
+    );
     await this.#services.start(delayMs);
     return this.#services;
   }

@@ -1,5 +1,5 @@
 /** What runs in the background of a node. */
-import { setTimeout as pause, setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as pause } from "node:timers/promises";
 import { EVENTS_TOPIC } from "../engine/events/emit.ts";
 import { runDueEvents } from "../engine/events/runner.ts";
 import { scheduleStep } from "../engine/events/schedules.ts";
@@ -39,6 +39,8 @@ export class Services {
   #delivering = false;
   #delay: NodeJS.Timeout | undefined;
   #pruneAt = 0;
+  /** Commits of this process that left new work. */
+  #commits = 0;
 
   constructor(platform: Platform, settings: Settings, log: Logger, onStamped: (attempts: Stamped[]) => void) {
     const courier = createCourier(settings, { log });
@@ -55,6 +57,7 @@ export class Services {
       Math.min((await runDueEvents(platform.engine)).nextInMs, settings.pollMs),
     );
     platform.engine.onWake((topics) => {
+      if (topics) this.#commits++;
       if (this.#delivering) this.#worker.wake(topics);
       if (!topics || topics.has(EVENTS_TOPIC)) this.#events.wake(topics ? 0 : FOREIGN_EVENTS_MS);
     });
@@ -102,11 +105,12 @@ export class Services {
   async drain(): Promise<void> {
     this.#deliver();
     for (let busy = true; busy && this.#running; ) {
+      const commits = this.#commits;
       const swept = this.#delivering && (await this.#sweeper.sweep()).found;
       const delivered = this.#delivering && (await this.#worker.idle());
       const ran = await this.#drainEvents();
       // The runner's loop may have staged rows after the worker last looked.
-      busy = swept || delivered || ran || (this.#delivering && (await this.#worker.idle()));
+      busy = swept || delivered || ran || (this.#delivering && (await this.#worker.idle())) || this.#commits > commits;
     }
   }
 

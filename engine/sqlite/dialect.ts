@@ -18,7 +18,8 @@ function* updateAll(table: string, columns: Column[], rows: Cell[][]): Op<void> 
   for (let start = 0, end = 0; start < rows.length; start = end) {
     const first = rows[start] as Cell[];
     const seqs: Cell[] = [];
-    for (; rows[end]?.every((cell, at) => at === width || cell === first[at]); end++) seqs.push(rows[end]?.[width] ?? null);
+    for (; rows[end]?.every((cell, at) => at === width || cell === first[at]); end++)
+      seqs.push(rows[end]?.[width] ?? null);
     yield* seqs.length > 1 ? send(several, first.with(width, JSON.stringify(seqs))) : send(one, first);
   }
 }

@@ -16,7 +16,11 @@ const REASONS_KEPT = 100;
 const DAY_MS = 86_400_000;
 
 /** Oldest first, so that requeued rows keep their order. */
-async function* batches(platform: Platform, selection: Selection, scope: Omit<Search, "filter">): AsyncGenerator<string[]> {
+async function* batches(
+  platform: Platform,
+  selection: Selection,
+  scope: Omit<Search, "filter">,
+): AsyncGenerator<string[]> {
   if (Object(selection).ids !== undefined) {
     const { ids } = selection as { ids: unknown };
     if (!Array.isArray(ids) || ids.some((id) => typeof id !== "string")) {
@@ -72,7 +76,11 @@ export async function actOnAll(
 }
 
 /** Yields the running total after each batch, so that a caller can stop between two. */
-export async function* purgeAll(platform: Platform, olderThanDays: number, selection: Selection): AsyncGenerator<number> {
+export async function* purgeAll(
+  platform: Platform,
+  olderThanDays: number,
+  selection: Selection,
+): AsyncGenerator<number> {
   if (!(Number.isFinite(olderThanDays) && olderThanDays >= 0)) {
     throw new MemqlError("invalidArgument", "olderThanDays must be a number of days, 0 or more");
   }

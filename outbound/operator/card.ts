@@ -19,7 +19,9 @@ export function* readCard(platform: Platform, id: string): Op<Card> {
   const entries = yield* log.select('WHERE "requestId" = ? ORDER BY memql_seq', [id]);
   const { attachments, ...row } = stored.row;
   const card = summaryOf(row) as Card;
-  card.attemptLog = entries.map(({ row: { id, createdAt, updatedAt, requestId, ...entry } }) => entry as unknown as LogEntry);
+  card.attemptLog = entries.map(
+    ({ row: { id, createdAt, updatedAt, requestId, ...entry } }) => entry as unknown as LogEntry,
+  );
   if (attachments === undefined) return card;
   card.attachments = (attachments as unknown as Attachment[]).map(({ name, contentType, base64 }) => ({
     name,

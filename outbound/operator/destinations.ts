@@ -23,7 +23,11 @@ function* askQueues<Answer>(tx: Transaction, queues: Queue[], subquery: string):
   return new Map(yield* select<[string, Answer]>(sql, [dialect.list(queues.map(({ name }) => name))]));
 }
 
-function gapOf(queue: Queue, connection: Connection | undefined, nodes: LiveNode[]): Omit<Unserved, "waiting"> | undefined {
+function gapOf(
+  queue: Queue,
+  connection: Connection | undefined,
+  nodes: LiveNode[],
+): Omit<Unserved, "waiting"> | undefined {
   const { medium, channel } = queue;
   const tag = connection?.agentTag;
   const able = nodes.filter(({ agentTag, media }) => agentTag === tag && media.includes(medium));
@@ -40,16 +44,30 @@ function gapOf(queue: Queue, connection: Connection | undefined, nodes: LiveNode
   return { kind: "channel", name: channel, message };
 }
 
-function* rank(tx: Transaction, queues: Queue[], connections: Map<string, Connection>, nodes: LiveNode[]): Op<DestinationHealth[]> {
+function* rank(
+  tx: Transaction,
+  queues: Queue[],
+  connections: Map<string, Connection>,
+  nodes: LiveNode[],
+): Op<DestinationHealth[]> {
   // A row that has failed is due later than those that have not been tried.
-  const errors = yield* askQueues<string | null>(tx, queues, perQueue(tx, '"lastError"', "ORDER BY memql_due DESC LIMIT 1"));
+  const errors = yield* askQueues<string | null>(
+    tx,
+    queues,
+    perQueue(tx, '"lastError"', "ORDER BY memql_due DESC LIMIT 1"),
+  );
   const inFlight = yield* select<[string, number]>(
     `SELECT memql_destination || '', count(*) FROM ${REQUESTS} WHERE status = 'sending' GROUP BY 1`,
   );
   const all = new Map<string, DestinationHealth>();
   const at = (destination: string): DestinationHealth => {
     const paused = connections.get(connectionOf(destination) ?? "")?.paused;
-    const health = all.get(destination) ?? { destination, waiting: 0, inFlight: 0, state: paused ? "paused" : "healthy" };
+    const health = all.get(destination) ?? {
+      destination,
+      waiting: 0,
+      inFlight: 0,
+      state: paused ? "paused" : "healthy",
+    };
     all.set(destination, health);
     return health;
   };

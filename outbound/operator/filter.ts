@@ -70,7 +70,9 @@ function* rangesOf(search: Search): Op<Where[]> {
   const { search: key, since } = search.filter;
   const tests = testsOf(search);
   const leads: Test[] =
-    key === undefined ? [yield* narrowest(tests)] : ["id", '"idempotencyKey"', '"dedupeKey"'].map((name) => [name, [key]]);
+    key === undefined
+      ? [yield* narrowest(tests)]
+      : ["id", '"idempotencyKey"', '"dedupeKey"'].map((name) => [name, [key]]);
   // Joined to '', a column is no longer a candidate for an index.
   const rest = tests
     .filter((test) => test !== leads[0])

@@ -33,7 +33,10 @@ function* removeSubscription(tx: Transaction, automation: string): Op<number> {
   const keys = all.filter((entry) => entry.automation === automation).map(({ key }) => key);
   if (keys.length === 0) {
     const known = all.map((entry) => entry.automation);
-    throw new MemqlError("notFound", `no automation ${JSON.stringify(automation)} is subscribed${suggest(automation, known)}`);
+    throw new MemqlError(
+      "notFound",
+      `no automation ${JSON.stringify(automation)} is subscribed${suggest(automation, known)}`,
+    );
   }
   const served = new Set((yield* readLiveNodes(tx)).flatMap(({ subscriptions }) => subscriptions));
   const abandoned = keys.filter((key) => !served.has(key));

@@ -19,7 +19,9 @@ const BUCKET_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120];
 const EVENTS_COUNTED = 10_000;
 
 function credentialsOf(source: Channel | Connection): string[] {
-  return [...CREDENTIAL_KEYS.map((key) => source[key]), secretAddressName(source.address ?? "")].flatMap((name) => name ?? []);
+  return [...CREDENTIAL_KEYS.map((key) => source[key]), secretAddressName(source.address ?? "")].flatMap(
+    (name) => name ?? [],
+  );
 }
 
 function describeNode(node: LiveNode, platform: Platform, connections: Connection[]): NodeInfo {

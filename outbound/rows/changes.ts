@@ -1,5 +1,5 @@
 /** The one place that writes a row's status, with all that must commit with it. */
-import { type Change as EventChange, chainOf } from "../../engine/events/emit.ts";
+import { chainOf, type Change as EventChange } from "../../engine/events/emit.ts";
 import type { Cell, Op } from "../../engine/op.ts";
 import type { Column, ColumnType } from "../../engine/store.ts";
 import { PER_MINUTE } from "../../engine/tallies.ts";

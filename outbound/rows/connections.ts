@@ -17,7 +17,9 @@ export function* readConnections({ dialect }: Transaction, codes?: string[]): Op
 }
 
 export function* saveConnection({ tx }: Context, args: ValueMap): Op<ValueMap> {
-  const given = Object.entries(args).filter(([key, value]) => value !== null && (value !== "" || /^(code|address)$/.test(key)));
+  const given = Object.entries(args).filter(
+    ([key, value]) => value !== null && (value !== "" || /^(code|address)$/.test(key)),
+  );
   const saved: ValueMap = { ...Object.fromEntries(given), paused: args.paused ?? false };
   const problem = checkConnection(saved as unknown as Connection);
   if (problem !== undefined) throw new MemqlError("invalidArgument", `saveOutboundConnection: ${problem}`);

@@ -6,8 +6,8 @@ export const LONGEST_NOTE = 2000;
 
 const STRING: FieldType = { kind: "string" };
 const oneOf = (values: readonly string[]): FieldType => ({ kind: "enum", values: [...values] });
-const required = (name: string, type = STRING): Field => ({ name, type, required: true });
-const optional = (name: string, type = STRING): Field => ({ name, type, required: false });
+const required = (name: string, type: FieldType = STRING): Field => ({ name, type, required: true });
+const optional = (name: string, type: FieldType = STRING): Field => ({ name, type, required: false });
 
 const RECEIPT = [required("id"), required("status", oneOf(STATUSES))];
 const CONNECTION = [

@@ -113,7 +113,8 @@ export function afterFinding(row: State, finding: Finding, now: number, rules: R
     case "unanswerable":
       return { lastError: finding.detail, due: null };
     case "unknown": {
-      if (row.asks < MOST_ASKS) return { due: now + backoffMs("channel", row.asks, rules.backoffBaseMs, rules.random()) };
+      if (row.asks < MOST_ASKS)
+        return { due: now + backoffMs("channel", row.asks, rules.backoffBaseMs, rules.random()) };
       const fix = "find out from the recipient, then resolve the row";
       return { lastError: `${MOST_ASKS} status queries did not settle it (${finding.detail}); ${fix}`, due: null };
     }

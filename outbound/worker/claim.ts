@@ -37,7 +37,8 @@ function* findSources(tx: Transaction, claimant: Claimant, wants: Want[]): Op<So
   return queues.map((queue, index) => {
     const connection = queue.connection === undefined ? undefined : connections.get(queue.connection);
     const channel = queue.channel === undefined ? undefined : claimant.channels.get(queue.channel);
-    const closed = !serves(claimant, queue) || connection?.paused === true || connection?.agentTag !== claimant.agentTag;
+    const closed =
+      !serves(claimant, queue) || connection?.paused === true || connection?.agentTag !== claimant.agentTag;
     const limits = closed ? {} : { concurrency: connection?.concurrency, ratePerSecond: connection?.ratePerSecond };
     const supply = { claims: [], limits, closed, dueInMs: closed ? undefined : 0 };
     return { want: wants[index] as Want, queue, channel, connection, supply, candidates: [] };
@@ -79,7 +80,11 @@ function* holdOutOfTurn(tx: Transaction, sources: Source[]): Op<Set<number>> {
 }
 
 /** Why the row cannot be sent, where that shows before its body is read. */
-function obstacle({ settings }: Claimant, source: Source, { bytes }: Candidate): ["policy" | "config", string] | undefined {
+function obstacle(
+  { settings }: Claimant,
+  source: Source,
+  { bytes }: Candidate,
+): ["policy" | "config", string] | undefined {
   const { queue, channel, connection } = source;
   if (queue.connection !== undefined && !connection) {
     const code = JSON.stringify(queue.connection);

@@ -40,7 +40,10 @@ export class StoreLedger implements Ledger {
       const { supplies, postponed } = await this.#commitCarefully([...orphans, ...results], wants);
       const again = new Set(postponed);
       this.#orphans.push(...orphans.filter((orphan) => again.has(orphan)));
-      return { supplies, postponed: again.size === 0 ? [] : [...results.keys()].filter((at) => again.has(results[at] as Result)) };
+      return {
+        supplies,
+        postponed: again.size === 0 ? [] : [...results.keys()].filter((at) => again.has(results[at] as Result)),
+      };
     } catch (error) {
       this.#orphans.push(...orphans);
       throw error;

@@ -155,7 +155,8 @@ export class Worker {
     const { supplies, postponed } = await ledger.exchange(results, wants).catch((error: unknown) => {
       this.#results = results.concat(this.#results);
       this.#stampAt = this.#results.length > 0 ? 0 : Infinity;
-      for (const plan of plans) this.#receive(plan, { claims: [], dueInMs: 0, limits: plan.want.limits, closed: false }, asked);
+      for (const plan of plans)
+        this.#receive(plan, { claims: [], dueInMs: 0, limits: plan.want.limits, closed: false }, asked);
       throw error;
     });
     for (const index of postponed) this.#keep(results[index] as Result, performance.now(), STAMP_DELAY_MS);

@@ -30,7 +30,13 @@ export async function startCluster(initdb: string, settings: Record<string, stri
   const port = await freePort();
   const run = (program: string, args: string[]) =>
     execFileSync(join(dirname(initdb), program), args, { ...unprivileged, cwd: folder, stdio: "pipe" });
-  const all = { port, listen_addresses: "127.0.0.1", unix_socket_directories: folder, max_connections: 300, ...settings };
+  const all = {
+    port,
+    listen_addresses: "127.0.0.1",
+    unix_socket_directories: folder,
+    max_connections: 300,
+    ...settings,
+  };
   const options = Object.entries(all).map(([name, value]) => `-c ${name}=${value}`);
   const start = () => run("pg_ctl", ["start", "-w", "-D", data, "-l", join(folder, "log"), "-o", options.join(" ")]);
   /** "immediate" is a crash: the server recovers from its log at the next start. */
