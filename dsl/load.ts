@@ -17,16 +17,12 @@ export interface LoadOptions extends Partial<Plugin> {
   cache?: string | false;
 }
 
-/** The packs folder may hold the platform pack itself, but nothing else may take its name and so its rights. */
-function withOnePlatform(sources: SourceFile[]): SourceFile[] {
-  const platform = sources.filter(({ pack }) => pack === PLATFORM);
-  const originals = platform.filter((source) => platform.find(({ text }) => text === source.text) === source);
-  const folders = new Set(originals.map(({ path }) => dirname(path)));
-  if (folders.size > 1) {
-    const message = `the pack name ${PLATFORM} is reserved, and both ${[...folders].join(" and ")} have it; rename yours`;
-    throw new MemqlError("invalidPack", message);
-  }
-  return [...originals, ...sources.filter(({ pack }) => pack !== PLATFORM)];
+/** A product's pack with the platform's name would get its rights too. */
+function refuseSecondPlatform(sources: SourceFile[]): void {
+  const folders = new Set(sources.flatMap(({ pack, path }) => (pack === PLATFORM ? dirname(path) : [])));
+  if (folders.size < 2) return;
+  const message = `the pack name ${PLATFORM} is reserved, and both ${[...folders].join(" and ")} have it; rename yours`;
+  throw new MemqlError("invalidPack", message);
 }
 
 function parseAll(sources: SourceFile[], cache: TreeCache | undefined): Map<SourceFile, Declaration[]> {
@@ -48,8 +44,8 @@ function parseAll(sources: SourceFile[], cache: TreeCache | undefined): Map<Sour
 
 /** Throws a `PackError` that holds everything that is wrong. */
 export function loadProgram(options: LoadOptions): Program {
-  const { natives = [], extensions = [], eventless = [], cache } = options;
-  const sources = withOnePlatform(options.sources);
+  const { sources, natives = [], extensions = [], eventless = [], cache } = options;
+  refuseSecondPlatform(sources);
   const trees = parseAll(sources, cache === false ? undefined : TreeCache.open(cache));
   const diagnostics = new Diagnostics(sources);
   const program = checkProgram(trees, { natives, extensions, eventless }, diagnostics);

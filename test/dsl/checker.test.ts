@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { loadProgram, subexpressions } from "../../dsl/index.ts";
+import { subexpressions } from "../../dsl/index.ts";
 import { expectMistake } from "./marked.ts";
 import { diagnosticsOf, load, messagesOf } from "./support.ts";
 
@@ -181,12 +181,8 @@ describe("packs", () => {
     ]);
   });
 
-  test("a second pack called platform is refused, unless it is a copy", () => {
-    const source = (path, text) => ({ pack: "platform", path, text });
-    const loadBoth = (text) =>
-      loadProgram({ sources: [source("a/x.memql", "concept a { }"), source("b/x.memql", text)], cache: false });
-    expect(loadBoth("concept a { }").concepts.size).toBe(1);
-    expect(() => loadBoth("concept b { }")).toThrow("platform is reserved");
+  test("a second pack called platform is refused", () => {
+    expect(() => load({ platform: "concept a { }" })).toThrow("platform is reserved");
   });
 });
 
