@@ -1,22 +1,12 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
 import { loadProgram, readPacks } from "../../dsl/index.ts";
 import { parseFile } from "../../dsl/syntax/parse.ts";
+import { folderWith } from "../support/stores.ts";
 import { load, shop, sourcesOf } from "./support.ts";
 
 vi.mock("../../dsl/syntax/parse.ts", { spy: true });
-
-function folderWith(files: Record<string, string | Buffer>) {
-  const folder = mkdtempSync(join(tmpdir(), "memql-packs-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-  return folder;
-}
 
 describe("a packs folder", () => {
   test("has a pack in each subfolder, with files at any depth, each read once", () => {

@@ -1,24 +1,14 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { compileExpression, loadProgram, type NativeSignature, PackError, readPack, Scope } from "../../dsl/index.ts";
+import { compileExpression, loadProgram, PackError, readPack, Scope } from "../../dsl/index.ts";
 import { channelExtension } from "../../outbound/channels/declaration.ts";
+import { SIGNATURES } from "../../outbound/rows/signatures.ts";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
 export const shop = readFileSync(`${root}packs/shop/orders.memql`, "utf8");
 export const NOW = "2030-01-31T09:00:00.000Z";
 
 const platform = readPack(`${root}packs/platform`, "platform");
-const text = (name: string) => ({ name, type: { kind: "string" as const }, required: true });
-const native = (name: string, args: string[], more: Partial<NativeSignature>): NativeSignature => ({
-  kind: "native",
-  name,
-  description: name,
-  acts: "mutation",
-  args: args.map(text),
-  returns: [text("id"), text("status")],
-  operatorOnly: false,
-  ...more,
-});
 
 /** One pack's text, or the text of several by the pack's name. */
 export type Packs = string | Record<string, string>;
@@ -28,14 +18,11 @@ export function sourcesOf(packs: Packs) {
   return entries.map(([pack, text]) => ({ pack, path: `${pack}.memql`, text }));
 }
 
-/** With the platform pack, the `channel` declaration and two natives. */
+/** With the platform pack, the `channel` declaration and the natives. */
 export function load(packs: Packs) {
   return loadProgram({
     sources: [...platform, ...sourcesOf(packs)],
-    natives: [
-      native("enqueueOutbound", ["channel", "idempotencyKey", "body"], { references: { channel: "channel" } }),
-      native("resolveOutbound", ["requestId", "outcome"], { operatorOnly: true }),
-    ],
+    natives: Object.values(SIGNATURES),
     extensions: [channelExtension],
     eventless: ["v1:platform:outboundAttempt"],
     cache: false,

@@ -1,10 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import ts from "typescript";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { generateTypes } from "../../dsl/index.ts";
-import { load, shop } from "./support.ts";
+import { folderWith } from "../support/stores.ts";
+import { load, root, shop } from "./support.ts";
 
 const PACK = `${shop}
 /// Ends a comment: */ oops
@@ -16,46 +15,46 @@ logic summary {
 }
 query order howMany { count }`;
 
-const LIBRARY = `
-export interface Calls {}
-export declare function call<Name extends keyof Calls>(name: Name, args: Calls[Name]["args"]): Calls[Name]["result"];`;
+const OPENING =
+  'import { open } from "memql-outbound"; const db = (await open()).within({ inTransaction: true, pragma() {} });';
 
 const RIGHT = [
-  'const status: "open" | "shipped" | "notified" = call("placeOrder", { orderId: "1", email: "a", total: null }).status;',
-  'const total: number | undefined = call("ordersByStatus", {})[0]?.total;',
-  'const id: string = call("notifyShipped", { orderId: "1" }).id;',
-  'const count: number = call("howMany", {});',
-  'const states: string[] | undefined = call("summary", { since: new Date(), kinds: ["a"] })?.states;',
+  'const status: "open" | "shipped" | "notified" = db.call("placeOrder", { orderId: "1", email: "a", total: null }).status;',
+  'const total: number | undefined = db.call("ordersByStatus", {})[0]?.total;',
+  'const id: string = db.call("notifyShipped", { orderId: "1" }).id;',
+  'const count: number = db.call("howMany", {});',
+  'const states: string[] | undefined = db.call("summary", { since: new Date(), kinds: ["a"] })?.states;',
 ];
 const WRONG = [
-  'call("placeOrdr", {});',
-  'call("placeOrder", { orderId: "1" });',
-  'call("placeOrder", { orderId: 1, email: "a" });',
-  'call("placeOrder", { orderId: "1", email: "a", totl: 1 });',
-  'call("howMany", { status: "open" });',
-  'call("summary", { kinds: ["c"] });',
-  'call("summary", {}).n;',
-  'call("summary", {})!["first total"].toFixed();',
-  'call("notifyShipped", { orderId: "1" }).body;',
+  'db.call("placeOrdr", {});',
+  'db.call("placeOrder", { orderId: "1" });',
+  'db.call("placeOrder", { orderId: 1, email: "a" });',
+  'db.call("placeOrder", { orderId: "1", email: "a", totl: 1 });',
+  'db.call("howMany", { status: "open" });',
+  'db.call("summary", { kinds: ["c"] });',
+  'db.call("summary", {}).n;',
+  'db.call("summary", {})!["first total"].toFixed();',
+  'db.call("notifyShipped", { orderId: "1" }).body;',
 ];
 
 test("the generated types take right calls and reject each wrong one", () => {
-  const folder = mkdtempSync(join(tmpdir(), "memql-types-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const files = {
-    "library.ts": LIBRARY,
-    "calls.ts": generateTypes(load(PACK)),
-    "app.ts": [...WRONG, ...RIGHT, 'import { call } from "memql-outbound";'].join("\n"),
-  };
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
-  const program = ts.createProgram([join(folder, "app.ts"), join(folder, "calls.ts")], {
-    strict: true,
-    lib: ["lib.es5.d.ts"],
-    types: [],
-    paths: { "memql-outbound": [join(folder, "library.ts")] },
+  const folder = folderWith({
+    "calls.mts": generateTypes(load(PACK)),
+    "app.mts": [OPENING, ...WRONG, ...RIGHT].join("\n"),
   });
-  const places = ts
-    .getPreEmitDiagnostics(program)
-    .map(({ file, start }) => `${file.fileName.split("/").at(-1)}:${file.getLineAndCharacterOfPosition(start).line}`);
-  expect(places).toEqual(WRONG.map((_, line) => `app.ts:${line}`));
+  const paths = ["app.mts", "calls.mts"].map((name) => join(folder, name));
+  const program = ts.createProgram(paths, {
+    strict: true,
+    noEmit: true,
+    allowImportingTsExtensions: true,
+    module: ts.ModuleKind.NodeNext,
+    types: [],
+    paths: { "memql-outbound": [`${root}outbound/index.ts`] },
+  });
+  const lines = paths.map((path) => {
+    const file = program.getSourceFile(path);
+    const found = [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)];
+    return found.map(({ start }) => file.getLineAndCharacterOfPosition(start).line);
+  });
+  expect(lines).toEqual([WRONG.map((_, index) => index + 1), []]);
 });
