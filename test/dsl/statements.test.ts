@@ -75,4 +75,26 @@ describe.each(stores)("$name", (store) => {
     const outbox = await running(bodies.map((body, depth) => `logic f${depth} { ${body} }`).join("\n"));
     expect(await outbox.call(`f${LIMITS.callDepth - 1}`, {})).toBe(LIMITS.treeDepth);
   });
+
+  test.each([LIMITS.chainDepth, LIMITS.chainDepth + 1])("a chain of %i automation runs", async (length) => {
+    const outbox = await running(`
+      concept link { n int! }
+      mutation link add { args { n int! }\ninsert { args.n } }
+      query link links { count }
+      @trigger(event="node.created", concept="v1:app:link")
+      @filter(row => row.n < ${length})
+      automation next { args { n int! }\nadd(n: args.n + 1) }`);
+    await outbox.call("add", { n: 0 });
+    await outbox.drain();
+    expect(await outbox.call("links")).toBe(1 + LIMITS.chainDepth);
+  });
+
+  test("@unique binds only rows that have all its fields", async () => {
+    const outbox = await running(`
+      @unique("a", "b")
+      concept pair { a int, b int }
+      mutation pair add { args { a int, b int }\ninsert { accept { a, b } } }`);
+    await outbox.callMany("add", [{ a: 1 }, { a: 1 }, { a: 1, b: 1 }, { a: 1, b: 2 }]);
+    await expect(outbox.call("add", { a: 1, b: 2 })).rejects.toMatchObject({ code: "conflict" });
+  });
 });
