@@ -1,6 +1,7 @@
 /** Decides which queues to claim from, and how much. */
 import type { LaneReport } from "../rows/nodes.ts";
 import { parseQueue, type Queue } from "../rows/queues.ts";
+import { SFTP_SESSIONS } from "../transports/sftp/concurrency.ts";
 import { type Feed, Lane } from "./lane.ts";
 import type { Want } from "./ledger.ts";
 import type { Slots } from "./slots.ts";
@@ -46,7 +47,9 @@ export class Lanes {
 
   #add(queue: Queue): Feed | undefined {
     if (!this.#serves(queue)) return undefined;
-    const lane = this.#lanes.get(queue.destination) ?? new Lane(queue.destination, this.#concurrency);
+    // A file that waited for a session would spend its deadline there, and might run out of it during the rename.
+    const concurrency = Math.min(this.#concurrency, queue.medium === "sftp" ? SFTP_SESSIONS : Infinity);
+    const lane = this.#lanes.get(queue.destination) ?? new Lane(queue.destination, concurrency);
     const feed: Feed = { ...queue, lane, dueAt: Infinity, after: undefined, rewoundAt: 0 };
     this.#lanes.set(lane.destination, lane);
     this.#feeds.set(feed.name, feed);

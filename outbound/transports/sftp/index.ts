@@ -6,6 +6,7 @@ import type { Settings } from "../../settings.ts";
 import type { Finding, MayWrite, Report, Verdict } from "../message.ts";
 import { Busy, Pool } from "../sessions/pool.ts";
 import type { Attempt, Transport, TransportOptions } from "../transport.ts";
+import { SFTP_SESSIONS } from "./concurrency.ts";
 import { Files, type Occupant } from "./files.ts";
 import { readLogin } from "./login.ts";
 import { LoginRefused, type Session, sftpProtocol } from "./session.ts";
@@ -19,8 +20,6 @@ interface Account {
   litter: string[];
 }
 
-/** Below the ten unfinished logins at which OpenSSH starts to drop connections. */
-const SESSIONS = 8;
 const MOST_LITTER = 100;
 
 /** None is `notSent`: a file that is gone may have been collected. */
@@ -52,7 +51,11 @@ export function createSftpTransport(settings: Settings, options: TransportOption
     const key = `${credential.name} ${file.host} ${file.port}`;
     const known = accounts.get(key);
     if (known?.credential.text === credential.text) return [file, known];
-    const account = { credential, pool: new Pool(sftpProtocol(file, readLogin(credential)), SESSIONS), litter: [] };
+    const account = {
+      credential,
+      pool: new Pool(sftpProtocol(file, readLogin(credential)), SFTP_SESSIONS),
+      litter: [],
+    };
     known?.pool.close();
     accounts.set(key, account);
     return [file, account];
