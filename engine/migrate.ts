@@ -20,12 +20,16 @@ export interface Schema {
   subscriptions: Registration[];
 }
 
+export function isSetUp(dialect: Dialect): Op<boolean> {
+  return dialect.hasTable("memql_formats");
+}
+
 function* pendingMigrations(dialect: Dialect, component: Component): Op<{ version: number; file: URL }[]> {
   const folder = component.migrations(dialect.name);
   const files = readdirSync(folder)
     .filter((name) => name.endsWith(".sql"))
     .sort();
-  const [row] = (yield* dialect.hasTable("memql_formats"))
+  const [row] = (yield* isSetUp(dialect))
     ? yield* select<[number]>("SELECT version FROM memql_formats WHERE component = ?", [component.name])
     : [];
   const stored = row?.[0] ?? 0;
@@ -61,7 +65,7 @@ function* isReady(dialect: Dialect, schema: Schema): Op<boolean> {
 
 function* migrateAll(dialect: Dialect, schema: Schema): Op<void> {
   yield* dialect.lock("migrations");
-  if (!(yield* dialect.hasTable("memql_formats"))) {
+  if (!(yield* isSetUp(dialect))) {
     yield* change("CREATE TABLE memql_formats (component TEXT PRIMARY KEY, version INTEGER NOT NULL)");
   }
   yield* upgrade(dialect, ENGINE);

@@ -1,9 +1,13 @@
 import { MemqlError } from "../dsl/errors.ts";
 import type { Log, Store } from "./store.ts";
 
+export function isPostgres(dsn: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(dsn);
+}
+
 /** Loads only the driver that the DSN asks for. */
 export async function openStore(dsn: string, log: Log): Promise<Store> {
-  if (/^postgres(ql)?:\/\//i.test(dsn)) {
+  if (isPostgres(dsn)) {
     const { openPostgres } = await import("./postgres/store.ts");
     return openPostgres(dsn, log);
   }

@@ -22,14 +22,19 @@ function productSources(folder: string | undefined): SourceFile[] {
   return isOwn ? sources.filter(({ pack }) => pack !== "platform") : sources;
 }
 
-/** With no folder, `packs` is read if it exists. Throws a `PackError` with all that is wrong. */
-export function loadPacks(folder: string | undefined): Program {
+/** The platform pack with these files of the product's. */
+export function loadSources(product: SourceFile[]): Program {
   return loadProgram({
-    sources: [...readPack(PLATFORM_FOLDER, "platform"), ...productSources(folder)],
+    sources: [...readPack(PLATFORM_FOLDER, "platform"), ...product],
     natives: Object.values(SIGNATURES),
     extensions: [channelExtension],
     eventless: [ATTEMPT_CONCEPT],
   });
+}
+
+/** With no folder, `packs` is read if it exists. Throws a `PackError` with all that is wrong. */
+export function loadPacks(folder: string | undefined): Program {
+  return loadSources(productSources(folder));
 }
 
 export function channelsOf(program: Program): Map<string, Channel> {

@@ -6,7 +6,7 @@ import { Caller, type Request } from "../engine/caller.ts";
 import type { Page } from "../engine/calls/query.ts";
 import { Engine } from "../engine/engine.ts";
 import { openStore } from "../engine/open-store.ts";
-import { closedError } from "../engine/store.ts";
+import { closedError, type Store } from "../engine/store.ts";
 import { loadEnvironment } from "./environment.ts";
 import { createLog, type Logger } from "./log.ts";
 import { createOperations } from "./operator/operate.ts";
@@ -136,6 +136,14 @@ export class Runtime {
     }
   }
 
+  /** No new claims, and running attempts finish and are stamped. Calls are still taken. */
+  stop(): Promise<void> {
+    return this.#change(async () => {
+      this.#started = false;
+      await this.#services?.stop();
+    });
+  }
+
   /** Running attempts finish and are stamped, and calls that were made are committed. */
   close(): Promise<void> {
     this.#closed ??= this.#change(async () => {
@@ -149,14 +157,16 @@ export class Runtime {
   }
 }
 
-export async function openRuntime(options: OpenOptions = {}): Promise<Runtime> {
-  const settings = settingsFor(options);
+export function logFor(settings: Settings): Logger {
   const log = createLog(settings.logLevel);
   for (const warning of settings.warnings) log.warn(warning);
-  const program = loadPacks(settings.packs);
-  const node = { channels: channelsOf(program), node: nodeName() };
-  const store = await openStore(settings.database, log);
+  return log;
+}
+
+/** Brings the store's tables up to date for the program. The runtime owns the store from here on. */
+export async function createRuntime(settings: Settings, log: Logger, program: Program, store: Store): Promise<Runtime> {
   try {
+    const node = { channels: channelsOf(program), node: nodeName() };
     const { variables, backoffBaseMs } = settings;
     const plugin = outboundPlugin(node);
     const engine = await Engine.open({ store, program, plugin, log, variables, runRetryMs: backoffBaseMs / 30 });
@@ -165,4 +175,11 @@ export async function openRuntime(options: OpenOptions = {}): Promise<Runtime> {
     await store.close();
     throw error;
   }
+}
+
+export async function openRuntime(options: OpenOptions = {}): Promise<Runtime> {
+  const settings = settingsFor(options);
+  const log = logFor(settings);
+  const program = loadPacks(settings.packs);
+  return await createRuntime(settings, log, program, await openStore(settings.database, log));
 }
