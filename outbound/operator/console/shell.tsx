@@ -1,5 +1,5 @@
 import { Cable, Inbox, LayoutDashboard, LogOut, Server, Workflow } from "lucide-preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Overview } from "../operations.ts";
 import { setToken } from "./api.ts";
 import { CardView } from "./card/card.tsx";
@@ -53,7 +53,7 @@ export function Shell() {
   const main = useRef<HTMLElement>(null);
   useServerClock(status.data?.now);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${section?.label ?? "Overview"} · memql-outbound`;
     main.current?.focus();
     window.scrollTo(0, 0);

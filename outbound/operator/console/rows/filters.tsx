@@ -21,7 +21,7 @@ export function StatusTabs({ filter, overview }: Props) {
       {[undefined, ...STATUSES].map((status) => (
         <a key={status} href={href("rows", { ...filter, status })} aria-current={filter.status === status}>
           {status ? STATUS_LABELS[status] : "All"}
-          {status && overview && <small>{compact(overview.counts[status])}</small>}
+          {status && overview && <small> {compact(overview.counts[status])}</small>}
         </a>
       ))}
     </nav>
