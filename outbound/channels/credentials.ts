@@ -59,7 +59,14 @@ function parseOrigins(name: string, origins: unknown): string[] {
 }
 
 function parseCredential(name: string, text: string): Credential {
-  if (!text.startsWith("{")) return { name, text, secrets: piecesOf(text) };
+  // Read as UTF-8, a UTF-16 or binary file would otherwise sign and log in with the wrong bytes.
+  if (/[\0\uFFFD]/.test(text)) {
+    throw new Refusal("config", `credential ${name} is not UTF-8 text; save it as UTF-8, with binary parts in base64`);
+  }
+  if (!/^[ \t]*\{/m.test(text)) return { name, text, secrets: piecesOf(text) };
+  if (!text.startsWith("{")) {
+    throw new Refusal("config", `credential ${name} has text above its JSON object; leave only the object`);
+  }
   let parts: Record<string, unknown>;
   try {
     parts = JSON.parse(text);

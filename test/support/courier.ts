@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import type { Channel, Connection } from "../../outbound/channels/channel.ts";
@@ -33,13 +30,6 @@ export const receiving: typeof startReceiver = async (...args) => {
   onTestFinished(() => receiver.close());
   return receiver;
 };
-
-/** A folder that is removed when the test ends. */
-export function temporaryFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "memql-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
 
 export function direct(target: string, fields: Partial<Message> = {}): Message {
   const addressing = { kind: "direct", target } as const;

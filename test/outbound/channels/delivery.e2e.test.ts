@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { channelOn } from "../../support/channels.ts";
-import { reached, webhook } from "../../support/outbox.ts";
+import { outboxOn, reached, webhook } from "../../support/outbox.ts";
 import { inTurn } from "../../support/receiver.ts";
 import { folderWith, stores } from "../../support/stores.ts";
 import { isSignedWith, newSigningKey } from "../../support/tax-authority.ts";
@@ -36,6 +36,13 @@ describe.each(stores)("$name", (store) => {
         requestHash: hash("sha256", body),
       },
     ]);
+  });
+
+  test("the example in docs/channels.md enqueues on its channel", async () => {
+    const [, pack] = /```memql\n(.*?)```/s.exec(readFileSync("docs/channels.md", "utf8"));
+    const outbox = await outboxOn(store, { pack });
+    const { id } = await outbox.call("submit", { number: "A-1", document: "{}" });
+    expect(await outbox.operations.show(id)).toMatchObject({ channel: "taxInvoices", idempotencyKey: "A-1" });
   });
 
   test("a 5xx is retried, each time after twice the delay", async () => {

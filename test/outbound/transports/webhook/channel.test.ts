@@ -2,7 +2,8 @@ import { createHmac, generateKeyPairSync, verify } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { courierWith, direct, onChannel, receiving, temporaryFolder } from "../../../support/courier.ts";
+import { courierWith, direct, onChannel, receiving } from "../../../support/courier.ts";
+import { folderWith } from "../../../support/stores.ts";
 import { isSignedWith, newSigningKey } from "../../../support/tax-authority.ts";
 
 async function setUp(script?, overrides = {}) {
@@ -72,7 +73,7 @@ describe("the request", () => {
 
 describe("signing", () => {
   test("Standard Webhooks keys rotate in a file, with no restart", async () => {
-    const credentialsDir = temporaryFolder();
+    const credentialsDir = folderWith();
     const { receiver, send } = await setUp(200, { credentialsDir });
     const keys = [newSigningKey(), newSigningKey()];
     for (const text of [keys[0], `\uFEFF${keys[1]},\r\n\r\n ${keys[0]}\r\n`, keys[1]]) {
@@ -104,6 +105,15 @@ describe("signing", () => {
     await send({ signing: "hmacSha256", signatureHeader: "X-Signature", signingCredential: "KEY" });
     const [{ headers, body }] = receiver.requests;
     expect(headers["x-signature"]).toBe(createHmac("sha256", "plain secret").update(body).digest("hex"));
+  });
+
+  test.each(["utf16le", "latin1"])("a key file saved as %s is refused, not misread", async (encoding) => {
+    const credentialsDir = folderWith();
+    writeFileSync(join(credentialsDir, "KEY"), "clé secrète", encoding);
+    const { receiver, send } = await setUp(200, { credentialsDir });
+    const { verdict } = await send({ signing: "hmacSha256", signatureHeader: "X-Signature", signingCredential: "KEY" });
+    expect(verdict).toMatchObject({ errorClass: "config", error: expect.stringContaining("not UTF-8") });
+    expect(receiver.connections).toBe(0);
   });
 
   test("the keys for direct rows never sign for a channel", async () => {
@@ -172,6 +182,7 @@ describe("connections and credentials", () => {
     [{ auth: "bearer", credential: "C" }, { C: '{"value": hunter2}' }, "not valid JSON"],
     [{ auth: "bearer", credential: "C" }, { C: { token: "hunter2" } }, '"value"'],
     [{ auth: "bearer", credential: "C" }, { C: { value: "hunter2", origins: "https://a.example" } }, "must be a list"],
+    [{ auth: "bearer", credential: "C" }, { C: '// ours\n{"value": "hunter2"}' }, "text above its JSON"],
     [{ auth: "basic", credential: "C" }, { C: "hunter2" }, "user:password"],
     [{ auth: "oauth2", credential: "C" }, { C: "hunter2" }, '"tokenUrl"'],
     [{ signing: "standardWebhooks" }, {}, "names no signingCredential"],
@@ -218,7 +229,7 @@ describe("connections and credentials", () => {
   });
 
   test("the names come from the environment and the folder", () => {
-    const credentialsDir = temporaryFolder();
+    const credentialsDir = folderWith();
     for (const name of ["B", "A", ".hidden"]) writeFileSync(join(credentialsDir, name), "x");
     expect(courierWith({ credentialsDir, credentials: { C: "x", A: "x" } }).credentialNames()).toEqual(["A", "B", "C"]);
   });

@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { makeCertificates } from "../../../support/certificates.ts";
-import { courierWith, direct, onChannel, receiving, temporaryFolder } from "../../../support/courier.ts";
+import { courierWith, direct, onChannel, receiving } from "../../../support/courier.ts";
 import { needs } from "../../../support/programs.ts";
+import { folderWith } from "../../../support/stores.ts";
 
 describe.skipIf(!needs("openssl", "webhooks over TLS"))("TLS", () => {
   let made;
@@ -50,7 +51,7 @@ describe.skipIf(!needs("openssl", "webhooks over TLS"))("TLS", () => {
   });
 
   test("a receiver's alert that it wants a client certificate is an ordinary retry, though it comes late", async () => {
-    const pem = join(temporaryFolder(), "server.pem");
+    const pem = join(folderWith(), "server.pem");
     writeFileSync(pem, made.server.cert + made.server.key);
     const server = spawn("openssl", [..."s_server -accept 127.0.0.1:0 -tls1_3 -www -Verify 1 -cert".split(" "), pem]);
     onTestFinished(() => void server.kill());
