@@ -6,6 +6,8 @@ import { Probing } from "./probing.ts";
 /** A lane claims ahead about as many rows as it has finished in this time. */
 const PACE_MS = 200;
 const MOST_AHEAD = 1024;
+/** An email may hold 4 MB of attachments in memory. */
+const MOST_EMAILS_AHEAD = 32;
 /** How long an answer vouches for a destination. */
 const PROVEN_MS = 5000;
 /** A rate lets through at once what it earns in this time, and at least one row. */
@@ -40,12 +42,14 @@ export class Lane {
   limits: Limits = {};
   usedAt = -Infinity;
   readonly #concurrency: number;
+  readonly #mostAhead: number;
   #answeredAt = -Infinity;
   #pace = 0;
   #tokens = 1;
   #tokensAt = 0;
 
-  constructor(destination: string, concurrency: number) {
+  constructor({ destination, medium }: Queue, concurrency: number) {
+    this.#mostAhead = medium === "email" ? MOST_EMAILS_AHEAD : MOST_AHEAD;
     this.destination = destination;
     this.#concurrency = concurrency;
   }
@@ -94,7 +98,7 @@ export class Lane {
   /** How many more rows to claim ahead: none until half of them have gone, so that claims come in batches. */
   shortfall(now: number): number {
     if (this.limits.ratePerSecond !== undefined) return 0;
-    const ahead = Math.min(Math.floor(this.#paceAt(now)), MOST_AHEAD);
+    const ahead = Math.min(Math.floor(this.#paceAt(now)), this.#mostAhead);
     return this.waiting.length * 2 <= ahead ? ahead - this.waiting.length : 0;
   }
 }

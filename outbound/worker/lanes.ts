@@ -18,7 +18,7 @@ export interface Plan {
 
 /** A row that waits for a slot must be one that may be sent twice, and must not keep another kind from the slot. */
 function mayWait({ medium, atMostOnce, suspect }: Queue): boolean {
-  return medium === "webhook" && !atMostOnce && !suspect;
+  return medium !== "sftp" && !atMostOnce && !suspect;
 }
 
 export class Lanes {
@@ -49,7 +49,7 @@ export class Lanes {
     if (!this.#serves(queue)) return undefined;
     // A file that waited for a session would spend its deadline there, and might run out of it during the rename.
     const concurrency = Math.min(this.#concurrency, queue.medium === "sftp" ? SFTP_SESSIONS : Infinity);
-    const lane = this.#lanes.get(queue.destination) ?? new Lane(queue.destination, concurrency);
+    const lane = this.#lanes.get(queue.destination) ?? new Lane(queue, concurrency);
     const feed: Feed = { ...queue, lane, dueAt: Infinity, after: undefined, rewoundAt: 0 };
     this.#lanes.set(lane.destination, lane);
     this.#feeds.set(feed.name, feed);
@@ -71,7 +71,11 @@ export class Lanes {
     }
     // Rows claimed ahead pass a slot straight on within their lane, so a lane that has none would never get one.
     const starved = this.#slots.full && due.some(({ feed }) => feed.lane.slots === 0 && feed.lane.opensAt <= now);
-    for (const { feed, want } of starved ? [] : due) want.ahead = this.#ahead(feed, now);
+    // All emails share the mail transport's few slots, so the same holds as soon as two lanes want those.
+    const mailLanes = new Set(due.filter(({ feed }) => feed.medium === "email").map(({ feed }) => feed.lane));
+    for (const { feed, want } of starved ? [] : due) {
+      if (feed.medium !== "email" || mailLanes.size === 1) want.ahead = this.#ahead(feed, now);
+    }
     return due.filter(({ want }) => want.count + want.ahead > 0);
   }
 

@@ -82,6 +82,21 @@ describe.each(stores)("$name", (store) => {
       expect(server.seen.count).toBe(1);
     });
 
+    test("a channel's email does not wait for the end of a mailing", async () => {
+      const { server, outbox } = await through(startSmtp());
+      const mailing = Array.from({ length: 600 }, (_, index) => ({ ...invoice, number: String(index), pdf: "YQ==" }));
+      let noticed: Promise<unknown> | undefined;
+      // The server holds its answers while the notice commits, so its place does not depend on the machine's speed.
+      server.on.message = async () => {
+        if (server.seen.count >= 200) noticed ??= outbox.call("mailNotice", { key: "n-1" });
+        await noticed;
+      };
+      await outbox.callMany("mailInvoice", mailing);
+      await outbox.drain();
+      expect(server.mails).toHaveLength(601);
+      expect(server.mails.findIndex(({ raw }) => raw.includes("Served once"))).toBeLessThan(400);
+    });
+
     describe("silence after the final dot", () => {
       async function silentOnce() {
         const { server, outbox } = await through(startSmtp(), { MEMQL_OUTBOUND_HTTP_TIMEOUT_SECONDS: 2 });
