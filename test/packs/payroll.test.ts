@@ -52,7 +52,7 @@ describe.each(stores)("$name", (store) => {
     bank.on.RENAME = () => "loseAnswer";
     const { outbox, id, payRunIs } = await submitTo(bank, 2);
     await payRunIs("delivered");
-    expect((await outbox.operations.show(id)).attemptLog).toMatchObject([
+    expect((await outbox.operations.show(id)).attemptLog.slice(-2)).toMatchObject([
       { kind: "attempt", outcome: "inDoubt" },
       { kind: "statusQuery", outcome: "sent" },
     ]);

@@ -10,7 +10,6 @@ import { IdleLines } from "../webhook/sockets.ts";
 import { ANSWER_BYTES, trustedSite } from "./graph-http.ts";
 import { GraphTokens } from "./graph-tokens.ts";
 import type { Letter, Sender } from "./letter.ts";
-import { Slots } from "./slots.ts";
 
 const LARGEST_REQUEST_BYTES = 4 * 1024 * 1024;
 
@@ -68,10 +67,11 @@ export function createGraphSender(graph: GraphSettings, concurrency: number): Se
   const site = trustedSite(graph.graphUrl, graph.ca);
   const idle = new IdleLines(concurrency);
   const tokens = new GraphTokens(graph, idle);
-  const slots = new Slots(concurrency);
 
-  async function post(path: string, body: Buffer, attempt: Attempt, mayWrite: MayWrite): Promise<Raw<Report>> {
+  async function send(letter: Letter, attempt: Attempt, mayWrite: MayWrite): Promise<Raw<Report>> {
     const { message, deadline, secrets } = attempt;
+    const path = `/v1.0/users/${encodeURIComponent(letter.from.address)}/sendMail`;
+    const body = requestBody(letter);
     const request = { site, path, method: "POST", body, fresh: message.atMostOnce, deadline, mayWrite };
     for (let renewed = false; ; renewed = true) {
       const token = await tokens.get(deadline, message.timeoutMs);
@@ -85,15 +85,7 @@ export function createGraphSender(graph: GraphSettings, concurrency: number): Se
   }
 
   return {
-    async send(letter, attempt, mayWrite) {
-      const body = requestBody(letter);
-      if (!(await slots.take(attempt.deadline))) {
-        const error = "the mailbox was busy with other emails until the deadline";
-        return { verdict: { kind: "retry", error }, unreachable: false };
-      }
-      const path = `/v1.0/users/${encodeURIComponent(letter.from.address)}/sendMail`;
-      return post(path, body, attempt, mayWrite).finally(() => slots.release());
-    },
+    send,
     async verify(timeoutMs) {
       const token = await tokens.get(performance.now() + timeoutMs, timeoutMs);
       return token.kind === "noToken" ? token.verdict.error : undefined;
