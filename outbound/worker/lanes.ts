@@ -14,6 +14,8 @@ const PROBES_WORTH_WAITING_FOR = 3;
 export interface Plan {
   feed: Feed;
   want: Want;
+  /** Made while the lane was down. */
+  isProbe: boolean;
 }
 
 /** A row that waits for a slot must be one that may be sent twice, and must not keep another kind from the slot. */
@@ -63,7 +65,8 @@ export class Lanes {
     for (const feed of this.#live) {
       if (feed.dueAt > now) continue;
       const { name: queue, lane } = feed;
-      due.push({ feed, want: { queue, count: 0, ahead: 0, limits: lane.limits, avoid: lane.probing.avoid } });
+      const want = { queue, count: 0, ahead: 0, limits: lane.limits, avoid: lane.probing.avoid };
+      due.push({ feed, want, isProbe: lane.probing.active });
     }
     for (let round = due; round.length > 0; ) {
       round = round.filter(({ feed }) => this.#slots.take(feed, now));

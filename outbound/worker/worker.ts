@@ -8,7 +8,7 @@ import type { Settings } from "../settings.ts";
 import type { Courier } from "../transports/message.ts";
 import { Flights } from "./flights.ts";
 import { Lanes, type Plan } from "./lanes.ts";
-import type { Ledger, Result, Supply } from "./ledger.ts";
+import { type Ledger, type Result, type Supply, unstarted } from "./ledger.ts";
 import { Slots } from "./slots.ts";
 
 /** While every slot has rows lined up, results wait this long for company. */
@@ -168,12 +168,15 @@ export class Worker {
     const { feed, want } = plan;
     const now = performance.now();
     this.#claims += supply.claims.length;
-    this.#lanes.release(plan, supply.claims.length, now);
+    // Claims for a lane that has gone down in the meantime would all be spent, and each count as a failed probe.
+    const unwanted = feed.lane.probing.active && !plan.isProbe;
+    this.#lanes.release(plan, unwanted ? 0 : supply.claims.length, now);
     feed.after = supply.after;
     if (supply.dueInMs !== undefined) this.#lanes.expect(feed.name, now + supply.dueInMs);
     if (supply.closed) this.#flights.giveBack(feed.lane);
     else feed.lane.limits = supply.limits;
     const held = supply.claims.map((claim) => ({ claim, feed, askedAt, askedAtWall }));
-    this.#flights.receive(feed.lane, held, want.count, now);
+    if (unwanted) for (const { ticket } of supply.claims) this.#keep(unstarted(ticket), now, 0);
+    else this.#flights.receive(feed.lane, held, want.count, now);
   }
 }
