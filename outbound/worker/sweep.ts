@@ -25,25 +25,32 @@ function overdue(tx: Transaction, claimant: Claimant, row: State, holder: string
   return { row, patch, entry: { kind: "lease", outcome: patch.status ?? row.status, ...entry } };
 }
 
-function* findChanges(tx: Transaction, claimant: Claimant, served: Parameter[]): Op<Change[]> {
+function* findOverdue(tx: Transaction, claimant: Claimant): Op<Change[]> {
   const { dialect } = tx;
-  const lost = yield* readStates(
+  const rows = yield* readStates(
     `WHERE status = 'sending' AND ${leaseEnd("memql_claim")} <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`,
     [tx.now],
   );
-  const holders = new Map(
-    yield* select<[string, string]>(`SELECT key, holder FROM memql_guards WHERE ${dialect.oneOf("key", "text")}`, [
-      dialect.list(lost.map(({ claim }) => claim)),
-    ]),
+  // A row that was claimed anew during that statement came with its new claim, whose lease the statement could not see.
+  const guards = yield* select<[string, string, number]>(
+    `SELECT key, holder, expires_at FROM memql_guards WHERE ${dialect.oneOf("key", "text")}`,
+    [dialect.list(rows.map(({ claim }) => claim))],
   );
+  const leases = new Map(guards.map(([key, holder, endsAt]) => [key, { holder, endsAt }]));
+  return rows.flatMap((row) => {
+    const lease = leases.get(row.claim ?? "");
+    return lease && lease.endsAt > tx.now ? [] : overdue(tx, claimant, row, lease?.holder);
+  });
+}
+
+function* findChanges(tx: Transaction, claimant: Claimant, served: Parameter[]): Op<Change[]> {
+  const { dialect } = tx;
+  const lost = yield* findOverdue(tx, claimant);
   const stale = yield* readStates(`${expiring(tx)} AND "expiresAt" <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`, [
     ...served,
     tx.now,
   ]);
-  return [
-    ...lost.map((row) => overdue(tx, claimant, row, holders.get(row.claim ?? ""))),
-    ...stale.map((row) => ({ row, patch: expired(row) })),
-  ];
+  return [...lost, ...stale.map((row) => ({ row, patch: expired(row) }))];
 }
 
 export class Sweeper {
