@@ -79,7 +79,7 @@ export function givenBack(row: State, now: number): Patch {
     : { status: "pending", attempts, due: row.createdAt };
 }
 
-export function afterAttempt(row: State, { verdict, startedAt, endedAt }: Attempted, rules: Rules): Patch {
+export function afterAttempt(row: State, { verdict, startedAt, endedAt }: Attempted, now: number, rules: Rules): Patch {
   if (verdict.kind === "sent") return sent(endedAt);
   if (verdict.kind === "failed") return failed(verdict.errorClass, verdict.error);
   if (verdict.kind === "noAnswer" && row.queue.atMostOnce) {
@@ -90,7 +90,8 @@ export function afterAttempt(row: State, { verdict, startedAt, endedAt }: Attemp
   if (failures >= rules.maxAttempts) return exhausted(row, verdict.error);
   const way = row.queue.channel === undefined ? "direct" : "channel";
   const pauseMs = backoffMs(way, failures, rules.backoffBaseMs, rules.random(), verdict.retryAfterMs);
-  return retrying(row, verdict.error, endedAt + pauseMs);
+  // Not from `endedAt`, which is early by however long the database's time took to arrive.
+  return retrying(row, verdict.error, now + pauseMs);
 }
 
 export function afterLease(row: State, now: number, rules: Rules): Patch {

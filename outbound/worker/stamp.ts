@@ -46,7 +46,7 @@ function read(tx: Transaction, claimant: Claimant, row: State, result: Result, c
   } else {
     const { verdict } = outcome.report;
     if (verdict.kind === "unstarted") return undefined;
-    patch = afterAttempt(row, { verdict, startedAt, endedAt }, rules);
+    patch = afterAttempt(row, { verdict, startedAt, endedAt }, tx.now, rules);
     detail = verdict.kind === "sent" ? undefined : verdict.error;
   }
   const answer = outcome.kind === "attempt" ? outcome.report : outcome.finding;
