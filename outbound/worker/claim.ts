@@ -9,7 +9,7 @@ import { readFirstDue, selectDue, selectOther } from "../rows/due.ts";
 import { lockOrders, rowsInTurn } from "../rows/order.ts";
 import { REQUESTS } from "../rows/platform.ts";
 import { parseQueue, type Queue } from "../rows/queues.ts";
-import { claimed, expired, failed, isExpired, nextAttempt } from "../rows/transitions.ts";
+import { claimed, expired, failed, isExpired, MOST_ASKS, nextAttempt } from "../rows/transitions.ts";
 import type { Addressing, Message } from "../transports/message.ts";
 import { CANDIDATE_COLUMNS, type Candidate, loadBodies, toCandidates } from "./candidates.ts";
 import { type Claimant, rulesFor, serves } from "./claimant.ts";
@@ -105,7 +105,7 @@ function settle(tx: Transaction, claimant: Claimant, source: Source, candidate: 
   const found = obstacle(claimant, source, candidate);
   if (row.status === "inDoubt") {
     const askable = source.channel?.statusPath !== undefined || source.queue.medium === "sftp";
-    return askable && !found ? undefined : { row, patch: { due: null } };
+    return askable && !found && row.asks < MOST_ASKS ? undefined : { row, patch: { due: null } };
   }
   if (isExpired(row, tx.now)) return { row, patch: expired(row) };
   if (!found) return undefined;
