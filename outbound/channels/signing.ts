@@ -1,6 +1,5 @@
-import { createPrivateKey, hash, sign } from "node:crypto";
+import { createHmac, createPrivateKey, createSecretKey, hash, sign } from "node:crypto";
 import { Refusal } from "../policy/refusal.ts";
-import { createMac } from "./hmac.ts";
 
 /** Appends the headers that sign one attempt to a flat list of names and values. */
 export type Signer = (headers: string[], rowId: string, body: Buffer) => void;
@@ -19,8 +18,8 @@ function parseSigningKey(text: string): SigningKey | string {
   const bytes = Buffer.from(base64, "base64");
   if (kind === "whsec") {
     if (bytes.length < MIN_HMAC_BYTES) return `is under ${MIN_HMAC_BYTES} bytes; ${HOW_TO_MAKE_ONE}`;
-    const mac = createMac(bytes);
-    return (prefix, body) => `v1,${mac(prefix, body, "base64")}`;
+    const secret = createSecretKey(bytes);
+    return (prefix, body) => `v1,${createHmac("sha256", secret).update(prefix).update(body).digest("base64")}`;
   }
   // The 64-byte form is the seed followed by the public key.
   if (bytes.length !== 32 && bytes.length !== 64) return "is not an Ed25519 secret key, which has 32 or 64 bytes";
@@ -60,8 +59,7 @@ export function standardSigner(texts: readonly string[], source: string): Signer
 
 /** A signer for each header that a channel may want the digest in. */
 export function hmacSigners(secret: string): (header: string) => Signer {
-  const mac = createMac(Buffer.from(secret));
   return (header) => (headers, _rowId, body) => {
-    headers.push(header, mac("", body, "hex"));
+    headers.push(header, createHmac("sha256", secret).update(body).digest("hex"));
   };
 }
