@@ -43,6 +43,16 @@ export interface Dialect {
   updateAll(table: string, columns: Column[], rows: Cell[][]): Op<void>;
 }
 
+/** What `insertNew` gives. Of several rows with one id, the first is the one that went in. */
+export function seqsOf(rows: Cell[][], inserted: [id: Cell, seq: number][]): (number | undefined)[] {
+  const seqs = new Map(inserted);
+  return rows.map(([id = null]) => {
+    const seq = seqs.get(id);
+    seqs.delete(id);
+    return seq;
+  });
+}
+
 /** Runs ops one after another in a transaction that stays open. */
 export type Session = <Result>(op: Op<Result>) => Promise<Result>;
 

@@ -1,5 +1,5 @@
 import { type Cell, type Parameter, select, send } from "../op.ts";
-import type { Column, ColumnType, Dialect } from "../store.ts";
+import { type Column, type ColumnType, type Dialect, seqsOf } from "../store.ts";
 import { binaryArray } from "./arrays.ts";
 
 const CASTS: Record<ColumnType, string> = {
@@ -66,15 +66,7 @@ export const postgresDialect: Dialect = {
 
   *insertNew(table, columns, rows) {
     const [sql, parameters] = insertion(table, columns, rows);
-    const created = new Map(
-      yield* select<[Cell, number]>(`${sql} ON CONFLICT DO NOTHING RETURNING id, memql_seq`, parameters),
-    );
-    // Of several rows with one id, the first is the one that went in.
-    return rows.map(([id = null]) => {
-      const seq = created.get(id);
-      created.delete(id);
-      return seq;
-    });
+    return seqsOf(rows, yield* select(`${sql} ON CONFLICT DO NOTHING RETURNING id, memql_seq`, parameters));
   },
   insertAll: (table, columns, rows) => send(...insertion(table, columns, rows)),
   updateAll(table, columns, rows) {

@@ -1,13 +1,55 @@
-import { type Cell, type Changed, type Op, select, send } from "../op.ts";
-import type { Column, Dialect } from "../store.ts";
+import { type Cell, type Changed, type Op, type Statement, select, send } from "../op.ts";
+import { type Column, type Dialect, seqsOf } from "../store.ts";
 
-function insertion(table: string, columns: Column[]): string {
-  const marks = columns.map((column) => (column.type === "bytes" ? "CAST(? AS BLOB)" : "?"));
-  return `INSERT INTO ${table} (${columns.map((column) => column.name).join(", ")}) VALUES (${marks.join(", ")})`;
+/** Rows go in this many to a statement, and the rest one by one, so that few statements have to be prepared. */
+const CHUNK = 32;
+
+interface Insertion {
+  statement: Statement;
+  rows: Cell[][];
 }
 
-function* forEach(sql: string, rows: Cell[][]): Op<void> {
-  for (const parameters of rows) yield { kind: "send", sql, parameters };
+function cast(column: Column, value: string): string {
+  return column.type === "bytes" ? `CAST(${value} AS BLOB)` : value;
+}
+
+/** Binding is most of an insert's cost, so a column with one value throughout is bound once for a whole chunk. */
+function* insertions(table: string, columns: Column[], rows: Cell[][], ending: string): Generator<Insertion> {
+  const start = `INSERT INTO ${table} (${columns.map((column) => column.name).join(", ")})`;
+  const chunked = rows.length - (rows.length % CHUNK);
+  if (chunked > 0) {
+    const first = rows[0] as Cell[];
+    const varying = [...columns.keys()].filter((at) => at === 0 || rows.some((row) => row[at] !== first[at]));
+    const constants = first.filter((_, at) => !varying.includes(at));
+    const values = columns.map((column, at) =>
+      cast(column, varying.includes(at) ? `column${varying.indexOf(at) + 1}` : "?"),
+    );
+    const source = Array(CHUNK).fill(`(${varying.map(() => "?").join()})`);
+    const sql = `${start} SELECT ${values.join(", ")} FROM (VALUES ${source.join()}) WHERE TRUE ${ending}`;
+    for (let from = 0; from < chunked; from += CHUNK) {
+      const chunk = rows.slice(from, from + CHUNK);
+      const parameters = constants.slice();
+      for (const row of chunk) for (const at of varying) parameters.push(row[at] ?? null);
+      yield { statement: { kind: "change", sql, parameters }, rows: chunk };
+    }
+  }
+  const sql = `${start} VALUES (${columns.map((column) => cast(column, "?")).join(", ")}) ${ending}`;
+  for (const row of rows.slice(chunked)) yield { statement: { kind: "change", sql, parameters: row }, rows: [row] };
+}
+
+/** The rows that a statement inserts get consecutive seqs. */
+function* insertNew(table: string, columns: Column[], all: Cell[][]): Op<(number | undefined)[]> {
+  const seqs: (number | undefined)[] = [];
+  for (const { statement, rows } of insertions(table, columns, all, "ON CONFLICT DO NOTHING")) {
+    const { changes, lastInsertRowid = 0 } = (yield statement) as Changed;
+    const first = lastInsertRowid - changes + 1;
+    if (changes === rows.length) for (let seq = first; seq <= lastInsertRowid; seq++) seqs.push(seq);
+    else {
+      const sql = `SELECT id, memql_seq FROM ${table} WHERE memql_seq >= ?`;
+      seqs.push(...seqsOf(rows, changes === 0 ? [] : yield* select<[Cell, number]>(sql, [first])));
+    }
+  }
+  return seqs;
 }
 
 /** Neighbours that get the same values share a statement. */
@@ -55,15 +97,9 @@ export const sqliteDialect: Dialect = {
     return true;
   },
 
-  *insertNew(table, columns, rows) {
-    const sql = `${insertion(table, columns)} ON CONFLICT DO NOTHING`;
-    const seqs: (number | undefined)[] = [];
-    for (const parameters of rows) {
-      const { changes, lastInsertRowid } = (yield { kind: "change", sql, parameters }) as Changed;
-      seqs.push(changes === 1 ? lastInsertRowid : undefined);
-    }
-    return seqs;
+  insertNew,
+  *insertAll(table, columns, rows) {
+    for (const { statement } of insertions(table, columns, rows, "")) yield statement;
   },
-  insertAll: (table, columns, rows) => forEach(insertion(table, columns), rows),
   updateAll,
 };
