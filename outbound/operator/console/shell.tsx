@@ -34,7 +34,7 @@ function View({ view, params, status }: { view: string; params: Params; status: 
     case "rows":
       return <RowsView params={params} overview={status.data} />;
     case "row":
-      return <CardView key={params.id} id={params.id ?? ""} />;
+      return <CardView key={params.id} id={params.id ?? ""} overview={status.data} />;
     case "connections":
       return <ConnectionsView overview={status.data} />;
     case "automations":

@@ -1,6 +1,6 @@
 import { ChevronLeft, Paperclip, SearchX } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import type { Card } from "../../operations.ts";
+import type { Card, Overview } from "../../operations.ts";
 import { ERROR_LABELS, sentence, size } from "../format.ts";
 import { href, lastList, query } from "../location.ts";
 import { StatusBadge } from "../parts/badge.tsx";
@@ -10,6 +10,7 @@ import { Notice } from "../parts/notice.tsx";
 import { Exact, Relative } from "../parts/time.tsx";
 import { useResource } from "../resource.ts";
 import { RowActions } from "../rows/actions.tsx";
+import { Holdup } from "./holdup.tsx";
 import { Payload } from "./payload.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -83,7 +84,7 @@ function Attachments({ attachments = [] }: Pick<Card, "attachments">) {
   );
 }
 
-function Sheet({ card }: { card: Card }) {
+function Sheet({ card, overview }: { card: Card; overview: Overview | undefined }) {
   const name = card.idempotencyKey ?? card.id;
   return (
     <>
@@ -106,6 +107,7 @@ function Sheet({ card }: { card: Card }) {
         </div>
       </header>
       <Trouble card={card} />
+      <Holdup card={card} overview={overview} />
       <div class="columns">
         <div class="stack">
           <Panel title="Timeline">
@@ -126,7 +128,7 @@ function Sheet({ card }: { card: Card }) {
   );
 }
 
-export function CardView({ id }: { id: string }) {
+export function CardView({ id, overview }: { id: string; overview: Overview | undefined }) {
   const card = useResource<Card>(`/-/card${query({ id })}`);
   return (
     <>
@@ -139,7 +141,7 @@ export function CardView({ id }: { id: string }) {
           Nothing has the id <code>{id}</code>. It may have been purged.
         </Empty>
       ) : (
-        <Loaded from={card}>{(data) => <Sheet card={data} />}</Loaded>
+        <Loaded from={card}>{(data) => <Sheet card={data} overview={overview} />}</Loaded>
       )}
     </>
   );

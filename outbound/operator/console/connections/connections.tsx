@@ -61,7 +61,7 @@ function Row({ connection, overview, onEdit }: { connection: Connection; overvie
         </small>
       </td>
       <td>
-        {state ? <Health state={state} /> : <span class="state">Active</span>}
+        <Health {...health} state={state} />
         {!!health?.waiting && <small class="clip">{capped(health.waiting)} waiting</small>}
       </td>
       <td class="full" data-label="Credentials">

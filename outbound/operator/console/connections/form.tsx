@@ -66,7 +66,7 @@ export function ConnectionDialog({ editing, onClose }: { editing?: Connection; o
         <legend>
           Credentials <small>By name. The secret itself stays on the nodes.</small>
         </legend>
-        {field("credential", "Login", { placeholder: "ACME_TOKEN" })}
+        {field("credential", "Login", { placeholder: "ACME_KEY" })}
         {field("signingCredential", "Signing")}
         {field("tlsCredential", "TLS")}
       </fieldset>

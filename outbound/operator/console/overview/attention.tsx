@@ -1,7 +1,7 @@
 import { ArrowRight, CircleHelp, type LucideIcon, TriangleAlert, Workflow } from "lucide-preact";
 import type { Status } from "../../../states.ts";
 import type { Overview } from "../../operations.ts";
-import { plural, sentence } from "../format.ts";
+import { capped, plural, sentence } from "../format.ts";
 import { href } from "../location.ts";
 
 interface Concern {
@@ -23,10 +23,10 @@ function concerns({ counts, unserved, parkedRuns, subscriptions }: Overview): Co
       link: href("rows", { status: "inDoubt" }),
     },
     ...unserved.map(
-      ({ kind, name, message }): Concern => ({
+      ({ waiting, message }): Concern => ({
         tone: "retrying",
         Icon: TriangleAlert,
-        title: `No node serves ${kind === "medium" ? name : `${kind} ${name}`}`,
+        title: `${capped(waiting)} stuck`,
         text: sentence(message),
         link: href("nodes"),
       }),
@@ -56,7 +56,7 @@ export function Attention({ overview }: { overview: Overview }) {
   return (
     <section class="panel attention" aria-label="Needs attention">
       {found.map(({ tone, Icon, title, text, link }) => (
-        <a key={title} href={link} data-tone={tone}>
+        <a key={text} href={link} data-tone={tone}>
           <Icon />
           <p>
             <strong>{title}</strong> <span>{text}</span>

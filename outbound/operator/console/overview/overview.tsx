@@ -56,12 +56,10 @@ function Destinations({ destinations }: Pick<Overview, "destinations">) {
               <a class="mono clip" href={href("rows", { destination })}>
                 {destination}
               </a>
-              <small class="clip" title={lastError}>
-                {lastError}
-              </small>
+              <small>{lastError}</small>
             </td>
             <td>
-              <Health state={state} />
+              <Health state={state} waiting={waiting} inFlight={inFlight} />
             </td>
             <td class="numeric" data-label="Waiting">
               {capped(waiting)}

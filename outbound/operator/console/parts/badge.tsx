@@ -27,11 +27,12 @@ export const STATUS_ICONS: Record<Status, LucideIcon> = {
 
 export const MEDIUM_ICONS: Record<Medium, LucideIcon> = { webhook: Webhook, email: Mail, sftp: FileUp };
 
-const HEALTH: Record<DestinationHealth["state"], [label: string, tone: Status]> = {
+const HEALTH: Record<DestinationHealth["state"] | "idle", [label: string, tone: Status]> = {
   healthy: ["Healthy", "sent"],
   failing: ["Failing", "retrying"],
   probing: ["Down, probing", "failed"],
-  paused: ["Paused", "pending"],
+  paused: ["Paused", "sending"],
+  idle: ["Idle", "cancelled"],
 };
 
 export function StatusBadge({ status }: { status: Status }) {
@@ -44,8 +45,9 @@ export function StatusBadge({ status }: { status: Status }) {
   );
 }
 
-export function Health({ state }: { state: DestinationHealth["state"] }) {
-  const [label, tone] = HEALTH[state];
+/** Health is read from the rows on their way, so with none of them nothing is known. */
+export function Health({ state = "healthy", waiting, inFlight }: Partial<DestinationHealth>) {
+  const [label, tone] = HEALTH[state === "healthy" && !waiting && !inFlight ? "idle" : state];
   return (
     <span class="state" data-tone={tone}>
       {label}

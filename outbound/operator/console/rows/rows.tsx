@@ -2,7 +2,7 @@ import { Inbox, SearchX } from "lucide-preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { STATUSES } from "../../../states.ts";
 import type { Overview, Page, RowSummary } from "../../operations.ts";
-import { plural, STATUS_LABELS } from "../format.ts";
+import { plural } from "../format.ts";
 import { href, type Params, query } from "../location.ts";
 import { Empty, Loaded, PageHeader, Pager } from "../parts/layout.tsx";
 import { useResource } from "../resource.ts";
@@ -53,7 +53,7 @@ export function RowsView({ params, overview }: { params: Params; overview: Overv
             suffix=" all"
             target={{
               selection: { filter },
-              what: `every ${query(narrowing) ? "matching " : ""}row that is ${STATUS_LABELS[status].toLowerCase()}`,
+              what: `every ${query(narrowing) ? "matching " : ""}${status} row`,
               scope: Object.entries(filter).map(([key, value]) => `${key}: ${value}`),
             }}
           />

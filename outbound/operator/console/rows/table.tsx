@@ -31,9 +31,7 @@ function Row({ row, checked, onToggle }: { row: RowSummary; checked: boolean; on
           <Medium aria-label={row.medium} />
           <span class="clip">{row.target ?? row.destination}</span>
         </span>
-        <small class="clip" title={row.lastError}>
-          {row.lastError}
-        </small>
+        <small class="clip">{row.lastError}</small>
       </td>
       <td class="numeric" data-label="Attempts">
         {row.attempts}

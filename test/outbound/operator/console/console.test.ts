@@ -185,6 +185,18 @@ describe.skipIf(!chromiumPath)("the console", () => {
     ]);
   });
 
+  test("says on a waiting row's card what holds it up", async () => {
+    const { url, runtime, direct, receiver } = await serve(sqlite);
+    await direct("mail", "pending", { medium: "email", target: "ada@example.com", notBefore: undefined });
+    await runtime.operations.saveConnection({ code: "acme", address: receiver.url, paused: true });
+    const invoice = { channel: "invoices", connection: "acme", idempotencyKey: "k", body: "{}" };
+    const { id } = (await runtime.call("enqueueOutbound", invoice)).result;
+    const page = await open(url, { hash: "#/row?id=mail" });
+    await textOf(page.getByRole("main")).toMatch(/Held up.*MEMQL_OUTBOUND_EMAIL_ALLOWLIST/s);
+    await page.goto(`${url}/console#/row?id=${id}`);
+    await textOf(page.getByRole("main")).toMatch(/Held up.*connection is paused/s);
+  });
+
   test("discards one parked run and runs another again", async () => {
     const { url, runtime, parkRuns } = await serve(sqlite);
     await parkRuns("a", "b");
