@@ -72,7 +72,9 @@ export function createCourier(settings: Settings, { log, agent = false, resolve 
   }
 
   function digest(addressing: Addressing, address: string): string {
-    const place = addressing.kind === "direct" ? address : `${address} ${addressing.channel.path ?? ""}`;
+    const { channel, connection } = addressing.kind === "direct" ? {} : addressing;
+    // In another agent's network, the same address is another machine.
+    const place = `${address} ${channel?.path ?? ""} ${connection?.agentTag ?? ""}`;
     return digests.get(place) ?? digests.set(place, hash("sha256", place));
   }
 
