@@ -80,6 +80,8 @@ export class Services {
     const heartbeats = new Loop("the heartbeat", this.#log, () => this.#heartbeat());
     this.#loops.push(heartbeats);
     heartbeats.start(HEARTBEAT_MS);
+    // Agents claim through this node even while its own worker is off, and their leases must still run out.
+    if (!this.#settings.enabled && this.#settings.agentTokens.size > 0) this.#run(this.#sweeps);
     if (delayMs > 0) this.#delay = setTimeout(() => this.#deliver(), delayMs);
     else this.#deliver();
   }
