@@ -24,6 +24,12 @@ program
   .addOption(json())
   .action(async (options) => (await import("./drain.ts")).drain(options));
 program
+  .command("agent")
+  .description("deliver one tag's rows from inside another network, with no database")
+  .requiredOption("--server <url>", "the address of a node's HTTP API")
+  .requiredOption("--tag <tag>", "the agentTag of the connections to deliver")
+  .action(async (options) => (await import("./agent.ts")).agent(options));
+program
   .command("call")
   .description("call a query, mutation or logic, and print the result as JSON")
   .argument("<call>", "'name(argument: 1)', or a name alone")

@@ -126,6 +126,7 @@ class Batch {
   readonly #tx: Transaction;
   readonly #claimant: Claimant;
   readonly #newKey: () => string;
+  #bytes = 0;
 
   constructor(tx: Transaction, claimant: Claimant, newKey: () => string) {
     this.#tx = tx;
@@ -135,7 +136,7 @@ class Batch {
 
   /** Gives how many candidates it has dealt with. */
   fill(source: Source, held: Set<number>): number {
-    const { settings } = this.#claimant;
+    const { settings, exchangeBytes = Infinity } = this.#claimant;
     const { timeoutMs } = rulesFor(this.#claimant, source.queue);
     // A channel's longer timeout lengthens the lease by as much.
     const leaseMs = settings.leaseMs + Math.max(0, timeoutMs - settings.timeoutMs);
@@ -145,7 +146,7 @@ class Batch {
       if (held.has(candidate.row.seq)) continue;
       const change = settle(this.#tx, this.#claimant, source, candidate);
       if (change) this.changes.push(change);
-      else if (aheadBytes > AHEAD_BYTES) return index;
+      else if (aheadBytes > AHEAD_BYTES || this.#bytes >= exchangeBytes) return index;
       else if (claims.push(this.#claim(source, candidate, timeoutMs, leaseMs)) > source.want.count) {
         aheadBytes += candidate.bytes;
       }
@@ -164,6 +165,7 @@ class Batch {
     const { medium, atMostOnce } = queue;
     const message = { id: row.id, medium, atMostOnce, addressing, body: NO_BODY, subject, dedupeKey, timeoutMs };
     this.messages.set(row.seq, message);
+    this.#bytes += candidate.bytes;
 
     const asking = row.status === "inDoubt";
     const patch = asking ? { claim, asks: row.asks + 1, due: Math.ceil(now + leaseMs) } : claimed(row, claim);

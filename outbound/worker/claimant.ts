@@ -10,6 +10,8 @@ export interface Claimant extends Platform {
   settings: Settings;
   media: readonly Medium[];
   agentTag?: string;
+  /** An exchange claims no more rows once their bodies come to this. */
+  exchangeBytes?: number;
   addressHash(addressing: Addressing): string | undefined;
 }
 

@@ -14,13 +14,18 @@ export class StoreLedger implements Ledger {
   readonly #claimant: Claimant;
   readonly #onStamped: (attempts: Stamped[]) => void;
   /** A claim's key is also the right to report on it, so nobody else can guess it. */
-  readonly #prefix = randomBytes(12).toString("base64url");
+  readonly #prefix: string;
   #keys = 0;
   /** Claims from a commit that may or may not have happened. Nobody is sending them, so they go back. */
   #orphans: Result[] = [];
 
-  constructor(claimant: Claimant, onStamped: (attempts: Stamped[]) => void) {
+  constructor(
+    claimant: Claimant,
+    onStamped: (attempts: Stamped[]) => void,
+    prefix = randomBytes(12).toString("base64url"),
+  ) {
     this.#claimant = claimant;
+    this.#prefix = prefix;
     this.#onStamped = onStamped;
   }
 

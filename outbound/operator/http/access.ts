@@ -4,7 +4,7 @@ import type { FastifyInstance } from "fastify";
 import type { Settings } from "../../settings.ts";
 import { sendError } from "./errors.ts";
 
-export type Caller = { role: "admin" } | { role: "api" };
+export type Caller = { role: "admin" } | { role: "api" } | { role: "agent"; tag: string };
 export type Access = "public" | readonly Caller["role"][];
 
 declare module "fastify" {
@@ -19,6 +19,7 @@ declare module "fastify" {
 
 export const PUBLIC = { access: "public" } as const;
 export const ADMIN = { access: ["admin"] } as const;
+export const AGENT = { access: ["agent"] } as const;
 export const API_OR_ADMIN = { access: ["api", "admin"] } as const;
 
 const BEARER = /^Bearer +(.+)$/i;
@@ -32,6 +33,7 @@ function identifier(settings: Settings): (authorization: string | undefined) => 
   const tokens: [string | undefined, Caller][] = [
     [settings.adminToken, { role: "admin" }],
     [settings.apiToken, { role: "api" }],
+    ...[...settings.agentTokens].map(([tag, token]): [string, Caller] => [token, { role: "agent", tag }]),
   ];
   const known = tokens.flatMap(([token, caller]) => (token ? [{ digest: digest(token), caller }] : []));
   return (authorization) => {
@@ -46,9 +48,9 @@ function identifier(settings: Settings): (authorization: string | undefined) => 
 export function guardRoutes(app: FastifyInstance, settings: Settings): void {
   const identify = identifier(settings);
   const unauthorized =
-    settings.adminToken || settings.apiToken
+    settings.adminToken || settings.apiToken || settings.agentTokens.size > 0
       ? "the token is missing or not known to this node; send it as Authorization: Bearer TOKEN"
-      : "this node has no token, so its API refuses everyone; set MEMQL_ADMIN_TOKEN or MEMQL_API_TOKEN and restart it";
+      : "this node has no token, so its API refuses everyone; set MEMQL_ADMIN_TOKEN, MEMQL_API_TOKEN or MEMQL_AGENT_TOKENS and restart it";
 
   app.decorateRequest("caller", undefined);
   app.addHook("onRequest", (request, reply, done) => {

@@ -3,6 +3,7 @@ import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from "fas
 import { MemqlError, messageOf } from "../../../dsl/errors.ts";
 import type { Runtime } from "../../runtime.ts";
 import { guardRoutes } from "./access.ts";
+import { agentRoutes } from "./agent.ts";
 import { callRoutes } from "./calls.ts";
 import { consoleRoutes } from "./console.ts";
 import { errorHandler, sendError } from "./errors.ts";
@@ -49,6 +50,7 @@ export async function addRoutes(server: FastifyInstance, runtime: Runtime): Prom
   const app = server.withTypeProvider<ZodTypeProvider>();
   await openapiRoutes(app, runtime);
   callRoutes(app, runtime);
+  agentRoutes(app, runtime);
   healthRoutes(app, runtime);
   await consoleRoutes(app);
   await app.register(async (operator) => {

@@ -65,6 +65,7 @@ export async function openapiRoutes(app: App, runtime: Runtime): Promise<void> {
         securitySchemes: {
           apiToken: { type: "http", scheme: "bearer", description: "MEMQL_API_TOKEN" },
           adminToken: { type: "http", scheme: "bearer", description: "MEMQL_ADMIN_TOKEN" },
+          agentToken: { type: "http", scheme: "bearer", description: "One of MEMQL_AGENT_TOKENS" },
         },
       },
     },
