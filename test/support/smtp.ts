@@ -1,4 +1,4 @@
-import { EventEmitter, once } from "node:events";
+import { once } from "node:events";
 import type { AddressInfo, Socket } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { SMTPServer, type SMTPServerOptions } from "smtp-server";
@@ -24,7 +24,6 @@ export interface SmtpOptions {
 
 /** A real SMTP server on loopback. Set `on.recipient` and the like to make it misbehave. */
 export async function startSmtp({ login, tls, keep = true, server: extra }: SmtpOptions = {}) {
-  const events = new EventEmitter();
   const sockets = new Set<Socket>();
   const on: Partial<Record<SmtpStep, () => SmtpAnswer | Promise<SmtpAnswer>>> = {};
   /** Every message that arrived whole, whatever the answer to it was. */
@@ -61,7 +60,6 @@ export async function startSmtp({ login, tls, keep = true, server: extra }: Smtp
       const from = envelope.mailFrom ? envelope.mailFrom.address : "";
       if (keep) mails.push({ from, to: envelope.rcptTo.map(({ address }) => address), raw, secure });
       seen.count++;
-      events.emit("mail");
       await answer("message", remotePort, done);
     },
     ...extra,
@@ -88,10 +86,6 @@ export async function startSmtp({ login, tls, keep = true, server: extra }: Smtp
       MEMQL_EMAIL_SMTP_TLS: tls?.mode ?? "none",
       ...(tls && { MEMQL_EMAIL_CA_FILE: tls.caFile }),
       ...(login && { MEMQL_EMAIL_SMTP_USERNAME: login.username, MEMQL_EMAIL_SMTP_PASSWORD: login.password }),
-    },
-    async received(count: number) {
-      while (seen.count < count) await once(events, "mail");
-      return mails;
     },
     async close() {
       await new Promise<void>((resolve) => server.close(() => resolve()));

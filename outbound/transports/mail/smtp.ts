@@ -116,7 +116,7 @@ export function createSmtpSender(smtp: SmtpSettings, connections: number): Sende
       progress = reached;
     };
     try {
-      const { response, serverMessageId } = await pool.use(
+      const { response } = await pool.use(
         deadline,
         (session, link) => {
           const envelope = { from: letter.from.address, to: [letter.to] };
@@ -126,7 +126,7 @@ export function createSmtpSender(smtp: SmtpSettings, connections: number): Sende
         (error) => progress === "unwritten" && (refusalCode(error) ?? 421) === 421,
       );
       const answer = { responseStatus: Number.parseInt(response, 10), excerpt: response, responseBody: response };
-      return { verdict: { kind: "sent" }, unreachable: false, externalId: serverMessageId, ...answer };
+      return { verdict: { kind: "sent" }, unreachable: false, ...answer };
     } catch (error) {
       const verdict = judge(error, progress, server);
       const responseStatus = refusalCode(error);
