@@ -29,7 +29,7 @@ export class BatchError extends MemqlError {
   }
 }
 
-function numbered(error: unknown, index: number): unknown {
+export function numbered(error: unknown, index: number): unknown {
   return error instanceof MemqlError && !(error instanceof TransactionLost) ? new BatchError(index, error) : error;
 }
 

@@ -1,5 +1,5 @@
 import type { Value } from "../dsl/index.ts";
-import type { Caller, Request } from "./caller.ts";
+import { type Caller, numbered, type Request } from "./caller.ts";
 import type { Written } from "./calls/context.ts";
 import type { Engine } from "./engine.ts";
 import { type Consumer, consume, type Failure, lockName } from "./events/consume.ts";
@@ -30,9 +30,13 @@ function* rehearse(tx: Transaction, engine: Engine, caller: Caller, requests: Re
   for (const { registration } of automations) yield* tx.dialect.lock(lockName(registration.key));
   const [newest] = yield* select<[number]>("SELECT coalesce(max(memql_seq), 0) FROM memql_events");
 
-  for (const { name, args } of requests) {
+  for (const [index, { name, args }] of requests.entries()) {
     const trace: Written[] = [];
-    outcome.results.push((yield* caller.job(name, args, { trace }).start(tx)).result);
+    try {
+      outcome.results.push((yield* caller.job(name, args, { trace }).start(tx)).result);
+    } catch (error) {
+      throw numbered(error, index);
+    }
     for (const written of trace) outcome.writes.push({ ...written, by: name });
   }
   for (let busy = true; busy; ) {

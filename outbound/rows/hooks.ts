@@ -37,7 +37,7 @@ function check(id: string, values: ValueMap): void {
   checkContent(values);
 }
 
-function bytesOf({ body, htmlBody }: ValueMap): number {
+export function bytesOf({ body, htmlBody }: ValueMap): number {
   return Math.max(Buffer.byteLength(body as string), htmlBody ? Buffer.byteLength(htmlBody as string) : 0);
 }
 

@@ -1,8 +1,10 @@
 /** Claims due rows. The rows of one exchange share a lease in the guard ledger, and each names it. */
+
 import { claimGuard } from "../../engine/guards.ts";
 import { type Op, send } from "../../engine/op.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import type { Channel, Connection } from "../channels/channel.ts";
+import { sizeRefusal } from "../policy/size.ts";
 import { applyChanges, type Change } from "../rows/changes.ts";
 import { readConnections } from "../rows/connections.ts";
 import { readFirstDue, selectDue, selectOther } from "../rows/due.ts";
@@ -94,9 +96,8 @@ function obstacle(
     const cause = `the row was enqueued as ${queue.medium}, but the medium of channel ${channel.name} is now ${channel.medium}`;
     return ["config", `${cause}; change it back, then retry the row`];
   }
-  if (bytes <= settings.maxPayloadBytes) return undefined;
-  const cause = `the body is ${bytes} bytes, over MEMQL_OUTBOUND_MAX_PAYLOAD_BYTES (${settings.maxPayloadBytes})`;
-  return ["policy", `${cause}; send less, or raise the cap, then retry the row`];
+  const tooLarge = sizeRefusal(settings, bytes);
+  return tooLarge === undefined ? undefined : ["policy", tooLarge];
 }
 
 /** The change for a due row that is not to be claimed. */
