@@ -1,4 +1,4 @@
-import { PackError, type Program } from "../../dsl/index.ts";
+import { messageOf, PackError, type Program } from "../../dsl/index.ts";
 import { loadEnvironment } from "../environment.ts";
 import { loadPacks } from "../program.ts";
 import type { JsonOption } from "./options.ts";
@@ -27,7 +27,8 @@ export async function check({ json }: JsonOption): Promise<void> {
     const packs = packNames(loadProductPacks());
     await (json ? printJson({ ok: true, packs, diagnostics: [] }) : print(packsText(packs)));
   } catch (error) {
-    if (json && error instanceof PackError) await printJson({ ok: false, diagnostics: error.diagnostics });
+    const diagnostics = error instanceof PackError ? error.diagnostics : [{ message: messageOf(error) }];
+    if (json) await printJson({ ok: false, diagnostics });
     throw error;
   }
 }

@@ -4,7 +4,7 @@ import { openRuntime, type Runtime } from "../runtime.ts";
 import type { Status } from "../states.ts";
 import { closing } from "./opening.ts";
 import type { JsonOption } from "./options.ts";
-import { stopSignal } from "./signals.ts";
+import { STOPPING, stopSignal } from "./signals.ts";
 import { unservedText } from "./stuck.ts";
 import { note, print, printJson } from "./terminal/output.ts";
 import { withProgress } from "./terminal/progress.ts";
@@ -28,7 +28,7 @@ export async function drain({ json }: JsonOption): Promise<void> {
       });
       return Promise.race([runtime.drain(), stop]);
     });
-    if (signal) return;
+    if (signal) return runtime.log.info({ signal }, STOPPING);
     if (!runtime.settings.enabled) note("warning: MEMQL_OUTBOUND_ENABLED is false, so nothing was delivered");
     const { unserved } = await runtime.operations.status();
     for (const gap of unserved) if (!servedHere(runtime, gap)) note(`warning: ${unservedText(gap)}`);

@@ -1,7 +1,7 @@
 import { servedMedia } from "../policy/media.ts";
 import { openRuntime, type Runtime } from "../runtime.ts";
 import { closing } from "./opening.ts";
-import { stopSignal } from "./signals.ts";
+import { STOPPING, stopSignal } from "./signals.ts";
 
 function announce({ settings, log, platform: { node } }: Runtime): void {
   const media = servedMedia(settings, false);
@@ -30,7 +30,7 @@ export async function serve(): Promise<void> {
     try {
       await runtime.start(settings.startupDelayMs);
       announce(runtime);
-      log.info({ signal: await stop }, "stopping; running attempts finish first");
+      log.info({ signal: await stop }, STOPPING);
     } finally {
       await Promise.all([server?.close(), runtime.stop()]);
     }

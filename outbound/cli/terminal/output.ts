@@ -49,7 +49,7 @@ export function printJson(value: unknown): Promise<void> {
 }
 
 /** One JSON list, written a page at a time. */
-export async function printJsonPages(pages: AsyncIterable<unknown[]>): Promise<void> {
+export async function printJsonPages(pages: AsyncIterable<unknown[]> | unknown[][]): Promise<void> {
   let opened = false;
   for await (const page of pages) {
     if (page.length === 0) continue;
