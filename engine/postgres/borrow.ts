@@ -55,7 +55,7 @@ export class Borrowed {
       const [transaction] = await connection.run(
         select<[string | null]>("SELECT pg_current_xact_id_if_assigned()::text"),
       );
-      await connection.ask(nested ? "RELEASE memql_within" : "COMMIT");
+      await (nested ? connection.ask("RELEASE memql_within") : connection.commit());
       if (transaction?.[0]) this.#wrote(transaction[0]);
       return result;
     } catch (error) {

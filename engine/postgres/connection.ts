@@ -1,13 +1,22 @@
 import type pg from "pg";
 import { drive, type Op, type Statement } from "../op.ts";
-import { explain } from "./errors.ts";
+import { TransactionLost } from "../store.ts";
+import { explain, stateOf } from "./errors.ts";
 
 type Parser = (text: string) => unknown;
+
+/** The application's own connection may have either `bytea_output`. */
+function parseBytes(text: string): Buffer {
+  if (text.startsWith("\\x")) return Buffer.from(text.slice(2), "hex");
+  const byte = (_: string, code: string): string =>
+    code === "\\" ? code : String.fromCharCode(Number.parseInt(code, 8));
+  return Buffer.from(text.replace(/\\(\\|\d{3})/g, byte), "latin1");
+}
 
 const asText: Parser = (text) => text;
 const PARSERS: Record<number, Parser> = {
   16: (text) => text === "t",
-  17: (text) => Buffer.from(text.slice(2), "hex"),
+  17: parseBytes,
   20: Number,
   21: Number,
   23: Number,
@@ -54,6 +63,21 @@ export class Connection {
     for (const error of earlier.length > 0 ? await Promise.all(earlier) : []) if (error) throw error;
     if (answer instanceof Error) throw answer;
     return answer;
+  }
+
+  async commit(): Promise<void> {
+    const { command } = await this.ask("COMMIT").catch((cause: unknown) => {
+      if (!(cause instanceof TransactionLost && /^(08|57|$)/.test(stateOf(cause) ?? ""))) throw cause;
+      const message =
+        "the connection to PostgreSQL broke during the commit; make the call again with the same id or key";
+      throw new TransactionLost("commitUnknown", message, { cause });
+    });
+    // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and no error.
+    if (command === "COMMIT") return;
+    throw new TransactionLost(
+      "databaseUnavailable",
+      "the transaction was rolled back by an earlier error; run it again",
+    );
   }
 
   /** A rollback undoes the posted statements, so their errors no longer count. */

@@ -3,10 +3,21 @@ import type { Log } from "../store.ts";
 import { reasonOf } from "./errors.ts";
 
 export const CHANNEL = "memql_work";
-const PING_INTERVAL_MS = 5000;
+const PING_INTERVAL_MS = 2000;
+const ANSWER_TIMEOUT_MS = 5000;
+const POOLED_INTERVAL_MS = 100;
 const RECONNECT_MS = 1000;
 
-/** Keeps a LISTEN connection alive. A silent one looks like an idle one, so it is pinged. */
+/** A pooler makes up the process id that it greets a client with. */
+async function isPooled(client: pg.Client): Promise<boolean> {
+  const { rows } = await client.query<{ pid: string }>("SELECT pg_backend_pid()::text AS pid");
+  return rows[0]?.pid !== String((client as pg.Client & { processID: number }).processID);
+}
+
+/**
+ * Keeps a LISTEN connection alive. A silent one looks like an idle one, so it is pinged. Behind a pooler a LISTEN would
+ * stay with a session that goes on to other clients, so there the ping is frequent and asks whether anything committed.
+ */
 export class Listener {
   readonly #config: pg.ClientConfig;
   readonly #log: Log;
@@ -14,9 +25,11 @@ export class Listener {
   #client: pg.Client | undefined;
   #timer: NodeJS.Timeout | undefined;
   #down = false;
+  #pooled = false;
+  #snapshot: string | undefined;
 
   constructor(config: pg.ClientConfig, log: Log, notified: (payload?: string) => void) {
-    this.#config = { ...config, query_timeout: PING_INTERVAL_MS };
+    this.#config = { ...config, query_timeout: ANSWER_TIMEOUT_MS };
     this.#log = log;
     this.#notified = notified;
     void this.#connect();
@@ -38,7 +51,8 @@ export class Listener {
     client.on("notification", ({ payload }) => this.#notified(payload));
     try {
       await client.connect();
-      await client.query(`LISTEN ${CHANNEL}`);
+      this.#pooled = await isPooled(client);
+      if (!this.#pooled) await client.query(`LISTEN ${CHANNEL}`);
     } catch (error) {
       return this.#lost(client, error);
     }
@@ -52,19 +66,28 @@ export class Listener {
   #pingLater(client: pg.Client): void {
     if (this.#client !== client) return;
     const ping = (): void => {
-      client.query("SELECT 1").then(
+      this.#ping(client).then(
         () => this.#pingLater(client),
         (error: unknown) => this.#lost(client, error),
       );
     };
-    this.#timer = setTimeout(ping, PING_INTERVAL_MS);
+    this.#timer = setTimeout(ping, this.#pooled ? POOLED_INTERVAL_MS : PING_INTERVAL_MS);
+  }
+
+  async #ping(client: pg.Client): Promise<void> {
+    const { rows } = await client.query<{ snapshot: string }>("SELECT pg_current_snapshot()::text AS snapshot");
+    if (this.#pooled && rows[0]?.snapshot !== this.#snapshot) this.#notified();
+    this.#snapshot = rows[0]?.snapshot;
   }
 
   #lost(client: pg.Client, error: unknown): void {
     if (this.#client !== client) return;
     this.close();
     if (!this.#down)
-      this.#log.warn({ reason: reasonOf(error) }, "lost the LISTEN connection; polling until it is back");
+      this.#log.warn(
+        { reason: reasonOf(error) },
+        "lost the connection that listens for commits; polling until it is back",
+      );
     this.#down = true;
     this.#timer = setTimeout(() => void this.#connect(), RECONNECT_MS);
   }

@@ -3,12 +3,12 @@ import { setTimeout as pause } from "node:timers/promises";
 import pg from "pg";
 import { MemqlError } from "../../dsl/errors.ts";
 import type { Op } from "../op.ts";
-import { closedError, LOCK_WAIT_MS, type Log, type Session, type Store, TransactionLost } from "../store.ts";
+import { closedError, LOCK_WAIT_MS, type Log, type Session, type Store } from "../store.ts";
 import { Announcer } from "./announcer.ts";
 import { Borrowed, identify } from "./borrow.ts";
 import { Connection } from "./connection.ts";
 import { postgresDialect } from "./dialect.ts";
-import { Deadlock, explain, reasonOf, stateOf } from "./errors.ts";
+import { Deadlock, explain, reasonOf } from "./errors.ts";
 import { Listener } from "./listener.ts";
 
 const REPLAYS = 10;
@@ -103,7 +103,7 @@ class PostgresStore implements Store {
     try {
       connection.post(begin);
       const result = await work(connection);
-      await commit(connection, begin !== BEGIN_READ);
+      await (begin === BEGIN_READ ? connection.ask("COMMIT") : connection.commit());
       client.release();
       return result;
     } catch (error) {
@@ -122,7 +122,7 @@ class PostgresStore implements Store {
       this.#borrowed.get(handle as object) ??
       new Borrowed(handle, ownIdentity, (transactionId) => this.#announcer.announceAfter(transactionId));
     this.#borrowed.set(handle as object, borrowed);
-    return (op) => borrowed.run(op);
+    return (op) => (this.#pool.ending ? Promise.reject(closedError()) : borrowed.run(op));
   }
 
   announce(): void {
@@ -143,27 +143,12 @@ class PostgresStore implements Store {
   }
 }
 
-async function commit(connection: Connection, wrote: boolean): Promise<void> {
-  const { command } = await connection.ask("COMMIT").catch((cause: unknown) => {
-    const brokeOff = cause instanceof TransactionLost && /^(08|57|$)/.test(stateOf(cause) ?? "");
-    if (!wrote || !brokeOff) throw cause;
-    const message = "the connection to PostgreSQL broke during the commit; make the call again with the same id or key";
-    throw new TransactionLost("commitUnknown", message, { cause });
-  });
-  // PostgreSQL answers the COMMIT of a failed transaction with ROLLBACK, and no error.
-  if (command !== "COMMIT") {
-    throw new TransactionLost(
-      "databaseUnavailable",
-      "the transaction was rolled back by an earlier error; run it again",
-    );
-  }
-}
-
 /** The DSN without its user, password and options. */
 function shown(dsn: string): string {
-  const url = URL.canParse(dsn) ? new URL(dsn) : undefined;
+  // pg also takes a DSN with a user and no host, as for a socket, which is no URL.
+  const url = URL.parse(dsn) ?? URL.parse(dsn.replace("@/", "@localhost/"));
   // With a stray delimiter in the password, part of it is parsed as the host or the path.
-  const misread = url === undefined || (url.pathname + url.search + url.hash).includes("@");
+  const misread = url === null || (url.pathname + url.search + url.hash).includes("@");
   return misread ? "" : ` at ${url.host}${url.pathname}`;
 }
 
