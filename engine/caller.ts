@@ -6,6 +6,7 @@ import type { Page } from "./calls/query.ts";
 import { SharedCommits } from "./commits.ts";
 import type { Engine } from "./engine.ts";
 import type { Op } from "./op.ts";
+import { OpenTransaction } from "./open-transaction.ts";
 import { TransactionLost } from "./store.ts";
 import { type Job, together } from "./together.ts";
 import { Transaction } from "./transaction.ts";
@@ -49,6 +50,8 @@ export function after<From, To>(value: From | Promise<From>, next: (value: From)
 export class Caller {
   readonly #engine: Engine;
   readonly #commits: SharedCommits;
+  /** Reads and open transactions. */
+  readonly #underWay = new Set<Promise<unknown>>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -91,7 +94,7 @@ export class Caller {
   async call(name: string, args: unknown, cursor?: string): Promise<Page> {
     const job = this.job(name, args, { cursor });
     const { rowsWritten } = this.#engine.callables.get(name).effects;
-    return await (rowsWritten > 0 ? this.#commits.add(job) : this.#engine.read(job.start));
+    return await (rowsWritten > 0 ? this.#commits.add(job) : this.#track(this.#engine.read(job.start)));
   }
 
   /** All or nothing. */
@@ -115,27 +118,13 @@ export class Caller {
   async transaction<Result>(work: (participant: Participant) => Promise<Result>): Promise<Result> {
     const { store } = this.#engine;
     const wakes = new Set<string>();
-    const result = await store.session(async (session) => {
-      let ended = false;
-      let last: Promise<unknown> = Promise.resolve();
-      const run = <Found>(op: (tx: Transaction) => Op<Found>): Promise<Found> => {
-        if (ended) throw new MemqlError("misuse", "this transaction has ended; await each tx.call inside its callback");
-        const call = last.then(async () => {
-          const [settled, tx] = await session(Transaction.run(store.dialect, (inner) => inner.isolated(op(inner))));
-          if (!settled.ok) throw settled.error;
-          for (const topic of tx.wakes) wakes.add(topic);
-          return settled.value;
-        });
-        last = call.catch(() => {});
-        return call;
-      };
-      try {
-        return await work(this.#participant(run));
-      } finally {
-        ended = true;
-        await last;
-      }
+    const committed = store.session(async (session) => {
+      const open = new OpenTransaction(store.dialect, session, wakes);
+      const result = await work(this.#participant(open.run)).finally(() => open.end());
+      open.checkIntact();
+      return result;
     });
+    const result = await this.#track(committed);
     this.#engine.committed(wakes);
     return result;
   }
@@ -147,8 +136,15 @@ export class Caller {
     return this.#participant((work) => after(run(Transaction.run(store.dialect, work)), ([result]) => result));
   }
 
-  idle(): Promise<void> {
-    return this.#commits.idle();
+  #track<Result>(work: Promise<Result>): Promise<Result> {
+    this.#underWay.add(work);
+    return work.finally(() => this.#underWay.delete(work));
+  }
+
+  /** Resolves when the calls and transactions that have begun have ended. */
+  async idle(): Promise<void> {
+    await Promise.allSettled(this.#underWay);
+    await this.#commits.idle();
   }
 }
 

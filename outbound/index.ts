@@ -4,6 +4,7 @@ import type { Calling, Outbox } from "./outbox.ts";
 import { type OpenOptions, openRuntime } from "./runtime.ts";
 
 export { type ErrorCode, MemqlError } from "../dsl/index.ts";
+export { BatchError } from "../engine/caller.ts";
 export type { Connection } from "./channels/channel.ts";
 export type * from "./operator/operations.ts";
 export type * from "./outbox.ts";

@@ -2,10 +2,11 @@ import { setTimeout as pause } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { MemqlError, messageOf } from "../../dsl/errors.ts";
 import type { Op } from "../op.ts";
-import { closedError, LOCK_WAIT_MS, type Session, type Store, TransactionLost } from "../store.ts";
+import { closedError, LOCK_WAIT_MS, type Session, type Store } from "../store.ts";
 import { adopt, runBorrowed } from "./borrow.ts";
 import { Connection, isBusy } from "./connection.ts";
 import { sqliteDialect } from "./dialect.ts";
+import { Turns } from "./turns.ts";
 
 const WATCH_INTERVAL_MS = 20;
 const PATIENT_WAIT_MS = 600_000;
@@ -20,18 +21,9 @@ async function whenFree<Result>(attempt: () => Result, waitMs = LOCK_WAIT_MS): P
     try {
       return attempt();
     } catch (error) {
-      if (!(isBusy(error) || error instanceof SessionOpen) || performance.now() > deadline) throw error;
+      if (!isBusy(error) || performance.now() > deadline) throw error;
     }
     await pause(tries < 200 ? 1 : 5);
-  }
-}
-
-class SessionOpen extends TransactionLost {
-  constructor() {
-    super(
-      "databaseUnavailable",
-      "the database is held by an outbox.transaction() that has not ended; inside its callback use tx.call, not outbox.call",
-    );
   }
 }
 
@@ -42,7 +34,7 @@ class SqliteStore implements Store {
   /** Apart from the writer, so that it never sees what an open session has not committed. */
   readonly #reader: Connection;
   readonly #borrowed = new WeakMap<object, Connection>();
-  #sessions: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   #watcher: { timer: NodeJS.Timeout; look: () => void } | undefined;
   #lookScheduled = false;
 
@@ -54,7 +46,7 @@ class SqliteStore implements Store {
   async read<Result>(op: Op<Result>): Promise<Result> {
     const reader = this.#reader;
     return whenFree(() => {
-      if (!reader.db.open) throw closedError();
+      this.#checkOpen();
       reader.command("BEGIN");
       return reader.finish(() => {
         // Takes the snapshot, so that a busy file is met before the op has started.
@@ -69,59 +61,38 @@ class SqliteStore implements Store {
       this.#begin();
       return this.#writer.finish(() => this.#writer.run(start()));
     };
-    return whenFree(attempt, options?.patient ? PATIENT_WAIT_MS : LOCK_WAIT_MS);
+    return this.#turns.take(() => whenFree(attempt, options?.patient ? PATIENT_WAIT_MS : LOCK_WAIT_MS));
   }
 
-  async session<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+  session<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
     const writer = this.#writer;
-    const before = this.#sessions;
-    let ended = (): void => {};
-    this.#sessions = new Promise<void>((resolve) => {
-      ended = resolve;
-    });
-    try {
-      await this.#turnAfter(before);
+    return this.#turns.take(async () => {
       await whenFree(() => this.#begin());
       try {
-        const result = await work(async (op) => this.#stillOpen().run(op));
-        this.#stillOpen().command("COMMIT");
+        const result = await work(async (op) => writer.run(op));
+        writer.command("COMMIT");
         return result;
       } finally {
         writer.abandon();
       }
-    } finally {
-      ended();
-    }
-  }
-
-  /** Sessions queue rather than poll. One that is opened inside another must not wait for ever. */
-  async #turnAfter(before: Promise<unknown>): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    const tooLong = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new SessionOpen()), LOCK_WAIT_MS);
     });
-    await Promise.race([before, tooLong]).finally(() => clearTimeout(timer));
   }
 
-  /** After a full disk SQLite rolls back by itself, and further statements would each commit alone. */
-  #stillOpen(): Connection {
-    if (this.#writer.db.inTransaction) return this.#writer;
-    throw new TransactionLost(
-      "databaseUnavailable",
-      "the transaction was rolled back by an earlier error; run it again",
-    );
+  #checkOpen(): void {
+    if (!this.#writer.db.open) throw closedError();
   }
 
   #begin(): void {
-    if (!this.#writer.db.open) throw closedError();
-    if (this.#writer.db.inTransaction) throw new SessionOpen();
+    this.#checkOpen();
     this.#writer.command("BEGIN IMMEDIATE");
   }
 
   borrow(handle: unknown): <Result>(op: Op<Result>) => Result {
+    this.#checkOpen();
     const connection = this.#borrowed.get(handle as object) ?? adopt(handle, this.#reader.db);
     this.#borrowed.set(connection.db, connection);
     return (op) => {
+      this.#checkOpen();
       this.#lookSoon();
       return runBorrowed(connection, op);
     };
