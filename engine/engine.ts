@@ -79,7 +79,7 @@ export class Engine {
       concepts: [...engine.#rows.values()]
         .filter(({ hooks }) => !hooks.view)
         .map(({ table }) => ({ table, indexes: indexesOf(table, queries.get(table.concept.id) ?? []) })),
-      subscriptions: [...engine.events.automations.values()].map(({ registration }) => registration),
+      subscriptions: engine.events.registrations,
     });
     return engine;
   }

@@ -8,6 +8,8 @@ export interface Subscription {
   key: string;
   concept: string;
   event: RowEvent;
+  /** The names of the fields that it reads, as JSON. */
+  fields: string;
   large: boolean;
 }
 
@@ -34,11 +36,11 @@ export class Transaction {
   }
 
   static *run<Result>(dialect: Dialect, work: (tx: Transaction) => Op<Result>): Op<[Result, Transaction]> {
-    const rows = yield* select<[number, string | null, string, RowEvent, unknown]>(
-      `SELECT ${dialect.now}, key, concept, event, large FROM (SELECT 1) AS one LEFT JOIN memql_subscriptions ON TRUE`,
+    const rows = yield* select<[number, string | null, string, RowEvent, string, unknown]>(
+      `SELECT ${dialect.now}, key, concept, event, fields, large FROM (SELECT 1) AS one LEFT JOIN memql_subscriptions ON TRUE`,
     );
-    const subscriptions = rows.flatMap(([, key, concept, event, large]) =>
-      key === null ? [] : [{ key, concept, event, large: Boolean(large) }],
+    const subscriptions = rows.flatMap(([, key, concept, event, fields, large]) =>
+      key === null ? [] : [{ key, concept, event, fields, large: Boolean(large) }],
     );
     const tx = new Transaction(dialect, Number(rows[0]?.[0]), subscriptions);
     const result = yield* work(tx);

@@ -16,11 +16,10 @@ import type { Dialect } from "../store.ts";
 import { type FieldColumn, isScalar } from "../tables/columns.ts";
 import { fieldOf } from "../tables/indexes.ts";
 import type { Table } from "../tables/table.ts";
+import type { Where } from "./keyset.ts";
 
 /** Admits every row that the filter does; when `exact`, no other. NULL counts as false. */
-export interface Condition {
-  sql: string;
-  parameters: Parameter[];
+export interface Condition extends Where {
   exact: boolean;
 }
 
@@ -29,17 +28,35 @@ type Translation = (frame: Frame) => Condition;
 export const ALWAYS: Condition = { sql: "TRUE", parameters: [], exact: true };
 const NEVER: Condition = { sql: "FALSE", parameters: [], exact: true };
 const IN_MEMORY: Condition = { sql: "TRUE", parameters: [], exact: false };
+const MOST_PARTS = 8;
 const MIRRORED: Record<string, string> = { "==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
 
 function exactly(sql: string, ...parameters: Parameter[]): Condition {
   return { sql, parameters, exact: true };
 }
 
-function join(operator: "AND" | "OR", left: Condition, right: Condition): Condition {
-  const neutral = operator === "AND" ? ALWAYS : NEVER;
-  if (left === neutral || right === neutral) return left === neutral ? right : left;
+function both(left: Where, right: Where): Where {
+  return {
+    sql: `(${left.sql} AND ${right.sql})`,
+    parameters: [...left.parameters, ...right.parameters],
+    nulls: [...(left.nulls ?? []), ...(right.nulls ?? [])],
+  };
+}
+
+function and(left: Condition, right: Condition): Condition {
+  if (left === ALWAYS || right === ALWAYS) return left === ALWAYS ? right : left;
+  const parts = (left.parts ?? [left]).flatMap((one) => (right.parts ?? [right]).map((other) => both(one, other)));
+  return inParts({ ...both(left, right), exact: left.exact && right.exact }, parts);
+}
+
+function or(left: Condition, right: Condition): Condition {
+  if (left === NEVER || right === NEVER) return left === NEVER ? right : left;
   const parameters = [...left.parameters, ...right.parameters];
-  return { sql: `(${left.sql} ${operator} ${right.sql})`, parameters, exact: left.exact && right.exact };
+  return { sql: `(${left.sql} OR ${right.sql})`, parameters, exact: left.exact && right.exact };
+}
+
+function inParts(condition: Condition, parts: Where[]): Condition {
+  return parts.length > 1 && parts.length <= MOST_PARTS ? { ...condition, parts } : condition;
 }
 
 function not(condition: Condition): Condition {
@@ -58,7 +75,21 @@ function cellOf(column: FieldColumn, value: Value, temporal: boolean): Cell | un
 }
 
 function blank({ name, type }: FieldColumn): Condition {
-  return exactly(type === "text" ? `(${name} IS NULL OR ${name} = '')` : `${name} IS NULL`);
+  const absent = { ...exactly(`${name} IS NULL`), nulls: [name] };
+  if (type !== "text") return absent;
+  const empty = exactly(`${name} = ''`);
+  return inParts(or(absent, empty), [absent, empty]);
+}
+
+/** The texts with a prefix are those from it up to, and without, the prefix with its last character raised by one. */
+function prefixed(name: string, prefix: string): Condition {
+  const points = Array.from(prefix, (character) => character.codePointAt(0) ?? 0);
+  const at = points.findLastIndex((point) => point < 0x10ffff);
+  const last = points[at];
+  if (last === undefined) return exactly(`${name} >= ?`, prefix);
+  // Surrogates are not characters.
+  const raised = String.fromCodePoint(last === 0xd7ff ? 0xe000 : last + 1);
+  return exactly(`(${name} >= ? AND ${name} < ?)`, prefix, [...prefix].slice(0, at).join("") + raised);
 }
 
 function compare(column: FieldColumn, operator: string, value: Value, temporal: boolean): Condition {
@@ -71,7 +102,7 @@ function compare(column: FieldColumn, operator: string, value: Value, temporal: 
   if (operator === "==") return exactly(`${name} = ${mark}`, cell);
   if (operator === "startsWith") {
     if (type !== "text") return column.field.type.kind === "datetime" ? IN_MEMORY : NEVER;
-    return exactly(`(${name} >= ? AND substr(${name}, 1, ?) = ?)`, cell, [...String(cell)].length, cell);
+    return prefixed(name, String(cell));
   }
   if (type === "boolean") return NEVER;
   return exactly(type === "text" ? `(${name} ${operator} ? AND ${name} <> '')` : `${name} ${operator} ${mark}`, cell);
@@ -87,7 +118,13 @@ function among(dialect: Dialect, column: FieldColumn, list: Value, temporal: boo
   const matchable = cells.filter((cell) => cell !== null && cell !== undefined);
   const listed =
     matchable.length > 0 ? exactly(dialect.oneOf(column.name, column.type), dialect.list(matchable)) : NEVER;
-  return join("OR", listed, list.some(isBlank) ? blank(column) : NEVER);
+  if (list.some(isBlank)) return or(listed, blank(column));
+  // Each value of an enum may stand for much of the table.
+  const values = column.field.type.kind === "enum" ? [...new Set(matchable)] : [];
+  return inParts(
+    listed,
+    values.map((value) => exactly(`${column.name} = ?`, value)),
+  );
 }
 
 /** An error in one part may never be reached for any row, so memory decides. */
@@ -133,7 +170,7 @@ export function translateFilter(
       const decisive = operator === "&&" ? NEVER : ALWAYS;
       return (frame) => {
         const condition = first(frame);
-        return condition === decisive ? decisive : join(operator === "&&" ? "AND" : "OR", condition, second(frame));
+        return condition === decisive ? decisive : (operator === "&&" ? and : or)(condition, second(frame));
       };
     }
     const straight = columnOf(left) !== undefined;

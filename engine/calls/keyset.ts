@@ -1,5 +1,5 @@
 /** Pages that start after a known row, so that they cost the same at any depth and skip or repeat nothing. */
-import { MemqlError } from "../../dsl/index.ts";
+import { compareText, MemqlError } from "../../dsl/index.ts";
 import type { Cell, Op, Parameter } from "../op.ts";
 import type { Column, Dialect } from "../store.ts";
 import { digest } from "../tables/columns.ts";
@@ -14,16 +14,26 @@ interface Key extends Column {
 export interface Where {
   sql: string;
   parameters: Parameter[];
+  /** Columns that are NULL in every row that it admits. */
+  nulls?: string[];
+  /** The same rows as conditions that share none, each of which an index gives in order. */
+  parts?: Where[];
 }
 
 /** A row's sort values, then its seq. */
 export type Position = Cell[];
+
+function compareCells(a: Cell, b: Cell): number {
+  if (a === null || b === null) return Number(a !== null) - Number(b !== null);
+  return typeof a === "string" ? compareText(a, b as string) : Number(a) - Number(b);
+}
 
 export class Keyset {
   readonly #table: Table;
   readonly #sort: SortKey[];
   readonly #keys: Key[];
   readonly #orderBy: string;
+  readonly #firstDirection: string;
   readonly #tag: string;
 
   constructor(table: Table, sort: SortKey[], dialect: Dialect) {
@@ -37,6 +47,7 @@ export class Keyset {
       { name: "memql_seq", type: "integer", direction: sort.at(-1)?.direction ?? "desc", nullable: false },
     ];
     this.#orderBy = this.#keys.map(({ name, direction }) => `${name} ${dialect.directions[direction]}`).join(", ");
+    this.#firstDirection = dialect.directions[sort[0]?.direction ?? "desc"];
     this.#tag = digest(JSON.stringify([table.concept.id, sort])).slice(0, 6);
   }
 
@@ -86,10 +97,27 @@ export class Keyset {
 
   /** Up to `limit` rows in order, without their `@large` fields. `locking` follows the LIMIT. */
   *read(where: Where, after: Position | undefined, limit: number, locking = ""): Op<Stored[]> {
+    if (!where.parts) return yield* this.#readInOrder(where, after, limit, locking);
+    let rows: Stored[] = [];
+    for (const part of where.parts) rows = rows.concat(yield* this.#readInOrder(part, after, limit, locking));
+    const placed = rows.map((stored) => ({ stored, position: this.positionOf(stored) }));
+    placed.sort((a, b) => this.#compare(a.position, b.position));
+    return placed.slice(0, limit).map(({ stored }) => stored);
+  }
+
+  #compare(a: Position, b: Position): number {
+    const at = a.findIndex((cell, index) => cell !== b[index]);
+    return compareCells(a[at] ?? null, b[at] ?? null) * (this.#keys[at]?.direction === "asc" ? 1 : -1);
+  }
+
+  *#readInOrder(where: Where, after: Position | undefined, limit: number, locking: string): Op<Stored[]> {
+    // PostgreSQL does not see that IS NULL fixes an index's column, and would sort all matches unless told to order by it.
+    const fixed = (where.nulls ?? []).filter((name) => this.#keys.every((key) => key.name !== name));
+    const orderBy = [...fixed.map((name) => `${name} ${this.#firstDirection}`), this.#orderBy].join(", ");
     let rows: Stored[] = [];
     for (const range of after ? this.#rangesAfter(after) : [{ sql: "TRUE", parameters: [] }]) {
       const found = yield* this.#table.select(
-        `WHERE ${where.sql} AND ${range.sql} ORDER BY ${this.#orderBy} LIMIT ? ${locking}`,
+        `WHERE ${where.sql} AND ${range.sql} ORDER BY ${orderBy} LIMIT ? ${locking}`,
         [...where.parameters, ...range.parameters, limit - rows.length],
       );
       rows = rows.concat(found);

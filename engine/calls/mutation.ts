@@ -95,6 +95,9 @@ export function compileMutation(mutation: Mutation, rows: Rows): (context: Conte
       }
       yield* rows.table.refuseDuplicate(name, { ...values, id }, values);
     }
-    throw new MemqlError("conflict", `${name}: a unique index on ${rows.table.name} refuses this ${concept.name}`);
+    throw new MemqlError(
+      "conflict",
+      `${name}: a @unique key that another release declared refuses this ${concept.name}; the key holds until the concept's fields or keys are next changed`,
+    );
   };
 }

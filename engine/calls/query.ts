@@ -15,7 +15,7 @@ import type { Dialect } from "../store.ts";
 import { fieldOf, sortOf } from "../tables/indexes.ts";
 import type { LargeColumn, Stored, Table } from "../tables/table.ts";
 import type { Context } from "./context.ts";
-import { ALWAYS, translateFilter } from "./filter.ts";
+import { ALWAYS, type Condition, translateFilter } from "./filter.ts";
 import { Keyset, type Position } from "./keyset.ts";
 import type { Rows } from "./rows.ts";
 import { project } from "./shape.ts";
@@ -31,12 +31,18 @@ export interface Page {
   cursor?: string;
 }
 
-/** The `@large` fields that an expression can see through `row`. */
-export function largeFieldsIn(expression: Expression, row: string, table: Table): LargeColumn[] {
-  const field = fieldOf(expression, row);
-  if (field !== undefined) return table.large.filter((column) => column.field.name === field);
-  if (expression.kind === "name") return expression.name === row ? table.large : [];
-  return [...new Set(subexpressions(expression).flatMap((child) => largeFieldsIn(child, row, table)))];
+interface Span {
+  after?: Position;
+  limit: number;
+  locking: string;
+}
+
+/** Whether an expression can see a field through `row`. */
+export function reads(expression: Expression, row: string, field: string): boolean {
+  const named = fieldOf(expression, row);
+  if (named !== undefined) return named === field;
+  if (expression.kind === "name") return expression.name === row;
+  return subexpressions(expression).some((child) => reads(child, row, field));
 }
 
 export class CompiledQuery {
@@ -63,7 +69,7 @@ export class CompiledQuery {
       translate: translateFilter(filter.body, filter.parameter, scope, table, dialect),
       holds: compileCondition(filter.body, scope),
     };
-    this.#largeInFilter = filter ? largeFieldsIn(filter.body, filter.parameter, table) : [];
+    this.#largeInFilter = table.large.filter(({ field }) => filter && reads(filter.body, filter.parameter, field.name));
     this.#largeInResult = table.large.filter(({ field }) => !shape || shape.some(([first]) => first === field.name));
   }
 
@@ -114,47 +120,59 @@ export class CompiledQuery {
     const { id } = this.#query.concept;
     if (effects.inserts.has(id)) yield* tx.dialect.lock(id);
     const locking = this.#lockable && (open || effects.writes.has(id)) ? tx.dialect.forUpdate : "";
-    const collect = (): Op<Stored[]> => this.#matching(context, args, after, limit, locking);
-    const rows = yield* collect();
-    if (rows.length > 0 || !open || !locking) return rows;
-    yield* tx.dialect.lock(id);
-    return yield* collect();
+    const where = this.#where(context, args);
+    const collect = (): Op<Stored[]> => this.#matching(context, args, where, { after, limit, locking });
+    let rows = yield* collect();
+    if (!open || !locking) return rows;
+    // An open transaction may insert anything. Rows added while it waited for a lock show only in a new statement.
+    for (;;) {
+      if (rows.length === 0) yield* tx.dialect.lock(id);
+      const before = rows;
+      rows = yield* collect();
+      if (rows.length === before.length && rows.every(({ seq }, index) => seq === before[index]?.seq)) return rows;
+    }
   }
 
-  *#matching(
-    context: Context,
-    args: ValueMap,
-    start: Position | undefined,
-    limit: number,
-    locking: string,
-  ): Op<Stored[]> {
-    const where = this.#filter?.translate({ slots: [args], run: context }) ?? ALWAYS;
+  #where(context: Context, args: ValueMap): Condition {
+    return this.#filter?.translate({ slots: [args], run: context }) ?? ALWAYS;
+  }
+
+  *#matching(context: Context, args: ValueMap, where: Condition, span: Span): Op<Stored[]> {
     if (where.exact) {
-      const rows = yield* this.#keyset.read(where, start, limit, locking);
+      const rows = yield* this.#keyset.read(where, span.after, span.limit, span.locking);
       spend(context, rows.length * STEPS_PER_ROW);
       return rows;
     }
-    const matching: Stored[] = [];
-    for (let after = start; matching.length < limit; ) {
-      const chunk = yield* this.#keyset.read(where, after, SCAN_CHUNK, locking);
+    const rows: Stored[] = [];
+    yield* this.#scan(context, args, where, span, (stored) => rows.push(stored));
+    return rows;
+  }
+
+  /** Tries the filter in memory on the rows that `where` admits, and gives the number of matches. */
+  *#scan(context: Context, args: ValueMap, where: Condition, span: Span, found?: (row: Stored) => void): Op<number> {
+    const size = this.#largeInFilter.length > 0 ? LARGE_CHUNK : SCAN_CHUNK;
+    let count = 0;
+    for (let { after } = span; count < span.limit; ) {
+      const chunk = yield* this.#keyset.read(where, after, size, span.locking);
       spend(context, chunk.length * STEPS_PER_ROW);
       yield* this.#loadLarge(context, chunk, this.#largeInFilter);
       for (const stored of chunk) {
-        if (matching.length < limit && this.#filter?.holds({ slots: [args, stored.row], run: context }))
-          matching.push(stored);
+        if (count === span.limit || !this.#filter?.holds({ slots: [args, stored.row], run: context })) continue;
+        count++;
+        found?.(stored);
       }
-      const last = chunk[SCAN_CHUNK - 1];
+      const last = chunk[size - 1];
       if (!last) break;
       after = this.#keyset.positionOf(last);
     }
-    return matching;
+    return count;
   }
 
   *#count(context: Context, args: ValueMap): Op<number> {
     const { id } = this.#query.concept;
-    if (context.effects.writes.has(id)) yield* context.tx.dialect.lock(id);
-    const where = this.#filter?.translate({ slots: [args], run: context }) ?? ALWAYS;
-    if (!where.exact) return (yield* this.#matching(context, args, undefined, Infinity, "")).length;
+    if (context.open || context.effects.writes.has(id)) yield* context.tx.dialect.lock(id);
+    const where = this.#where(context, args);
+    if (!where.exact) return yield* this.#scan(context, args, where, { limit: Infinity, locking: "" });
     const [row] = yield* select<[number]>(
       `SELECT count(*) FROM ${this.#table.name} WHERE ${where.sql}`,
       where.parameters,

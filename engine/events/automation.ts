@@ -11,7 +11,7 @@ import {
 } from "../../dsl/index.ts";
 import type { Compiled, Context, Effects } from "../calls/context.ts";
 import { effectsOfBody } from "../calls/effects.ts";
-import { largeFieldsIn } from "../calls/query.ts";
+import { reads } from "../calls/query.ts";
 import { compileBody } from "../calls/statements.ts";
 import type { Op } from "../op.ts";
 import type { Table } from "../tables/table.ts";
@@ -37,12 +37,11 @@ export class CompiledAutomation {
     const scope = new Scope(declaration.source);
     scope.declare("args");
     if (filter) scope.declare(filter.parameter);
-    const large =
-      table !== undefined &&
-      (args.some(({ name }) => table.large.some(({ field }) => field.name === name)) ||
-        (filter !== undefined && largeFieldsIn(filter.body, filter.parameter, table).length > 0));
+    const fields = (table?.concept.fields ?? []).filter(
+      ({ name }) => args.some((arg) => arg.name === name) || (filter && reads(filter.body, filter.parameter, name)),
+    );
     this.declaration = declaration;
-    this.registration = registrationOf(declaration, large);
+    this.registration = registrationOf(declaration, fields);
     this.#callee = callee;
     this.#filter = filter && compileCondition(filter.body, scope);
   }

@@ -11,6 +11,8 @@ import { chainOf } from "./emit.ts";
 export const RUN_ATTEMPTS = 5;
 const BATCH = 250;
 const BATCH_WITH_LARGE = 20;
+/** A batch holds its locks, and with SQLite the event loop. After this long its other events wait for the next one. */
+const BATCH_MS = 200;
 const LONGEST_ERROR = 2000;
 
 interface Event {
@@ -103,13 +105,18 @@ export function* removeEvents(tx: Transaction, key: string, events: { seq: numbe
 }
 
 function* recordFailure(tx: Transaction, consumer: Consumer, event: Event, error: unknown): Op<Failure> {
-  const parked = event.attempts + 1 >= RUN_ATTEMPTS || error instanceof ChainTooLong;
+  // Waiting in vain for somebody else's lock is no fault of the run.
+  const attempts = event.attempts + (error instanceof MemqlError && error.retryable ? 0 : 1);
+  const parked = attempts >= RUN_ATTEMPTS || error instanceof ChainTooLong;
   const reason = messageOf(error).slice(0, LONGEST_ERROR).toWellFormed().replaceAll("\0", "\uFFFD");
   const dueAt = parked ? null : Math.ceil(tx.now + consumer.retryMs * 4 ** event.attempts);
-  yield* send(
-    "UPDATE memql_events SET attempts = attempts + 1, last_error = ?, due_at = ?, parked_at = ? WHERE memql_seq = ?",
-    [reason, dueAt, parked ? tx.now : null, event.seq],
-  );
+  yield* send("UPDATE memql_events SET attempts = ?, last_error = ?, due_at = ?, parked_at = ? WHERE memql_seq = ?", [
+    attempts,
+    reason,
+    dueAt,
+    parked ? tx.now : null,
+    event.seq,
+  ]);
   return { automation: consumer.automation.declaration.name, rowId: event.rowId, reason, parked };
 }
 
@@ -131,10 +138,12 @@ export function* consume(tx: Transaction, consumer: Consumer, careful: boolean):
   const blockedRows = new Set<string>();
   const done: Event[] = [];
   const traces: Written[][] = [];
+  const deadline = performance.now() + BATCH_MS;
   const jobs = events.map(
-    (event): Job<void> => ({
+    (event, index): Job<void> => ({
       key: runsInStep(automation.effects) ? automation : undefined,
       *start() {
+        if (index > 0 && performance.now() > deadline) return;
         if (event.rowId !== "" && blockedRows.has(event.rowId)) return;
         const trace = yield* runEvent(tx, consumer, event);
         if (trace) traces.push(trace);

@@ -4,6 +4,8 @@ import type { Column, Dialect } from "../store.ts";
 import type { Table } from "../tables/table.ts";
 import type { Transaction } from "../transaction.ts";
 import type { CompiledAutomation, Payload } from "./automation.ts";
+import type { Registration } from "./subscriptions.ts";
+import { undeclaredAmong, withUndeclared } from "./undeclared.ts";
 
 export const EVENTS_TOPIC = "events";
 
@@ -46,14 +48,20 @@ export class Events {
     };
   }
 
+  get registrations(): Registration[] {
+    return [...this.automations.values()].map(({ registration }) => registration);
+  }
+
   *emit(tx: Transaction, table: Table, event: RowEvent, changes: Change[]): Op<void> {
     const events: Cell[][] = [];
-    for (const { key, large } of tx.subscribers(table.concept.id, event)) {
-      for (const { row, oldStatus, chain } of changes) {
+    for (const { key, fields, large } of tx.subscribers(table.concept.id, event)) {
+      const undeclared = event === "node.updated" ? undeclaredAmong(table, fields) : [];
+      const whole = undeclared.length > 0 ? yield* withUndeclared(tx.dialect, table, undeclared, changes) : changes;
+      for (const { row, oldStatus, chain } of whole) {
         const payload: Payload = { row, oldStatus, firstVersion: event === "node.created" };
         if (!this.#mayPass(tx, key, payload)) continue;
         if (!large && table.large.length > 0) {
-          payload.row = Object.fromEntries(Object.entries(row).filter(([field]) => table.column(field)));
+          payload.row = Object.fromEntries(Object.entries(row).filter(([name]) => !table.isLarge(name)));
         }
         events.push([row.id as string, key, JSON.stringify(payload), chainCell(chain), tx.now, tx.now]);
       }

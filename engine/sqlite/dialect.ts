@@ -87,7 +87,7 @@ export const sqliteDialect: Dialect = {
   texts: (alias) => `json_each(?) AS ${alias}`,
 
   *hasTable(name) {
-    return (yield* select("SELECT 1 FROM sqlite_schema WHERE name = ?", [name])).length > 0;
+    return (yield* select("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [name])).length > 0;
   },
   // An INTEGER column keeps fractions as they are.
   *widen() {},

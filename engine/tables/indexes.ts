@@ -16,6 +16,9 @@ export interface Index {
   partial: boolean;
 }
 
+/** With the 16 fields of a sort and the seq, this keeps within PostgreSQL's 32 columns. */
+const LEADING_FIELDS = 15;
+
 export function sortOf(query: Query): SortKey[] {
   return query.sort.length > 0 ? query.sort : [{ field: "createdAt", direction: "desc" }];
 }
@@ -87,7 +90,8 @@ function indexesFor(table: Table, query: Query): Index[] {
     }),
   );
   const build = (leading: Term[], rest: SortKey[]): Index[] => {
-    const keys = [...leading.map(({ field }): SortKey => ({ field, direction: "asc" })), ...rest].filter(
+    const fixed = leading.slice(0, LEADING_FIELDS).map(({ field }): SortKey => ({ field, direction: "asc" }));
+    const keys = [...fixed, ...rest].filter(
       (key, position, all) => all.findIndex(({ field }) => field === key.field) === position,
     );
     const [first] = leading;

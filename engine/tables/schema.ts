@@ -68,8 +68,9 @@ class Migration {
   }
 
   #has(field: StoredField): string {
+    // PostgreSQL would answer a negated IN by reading the whole list for each row.
     return field.large
-      ? `memql_seq IN (SELECT memql_seq FROM ${this.#side(field)})`
+      ? `EXISTS (SELECT 1 FROM ${this.#side(field)} AS side WHERE side.memql_seq = ${this.#table.name}.memql_seq)`
       : `${quote(field.name)} IS NOT NULL`;
   }
 

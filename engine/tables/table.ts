@@ -57,6 +57,10 @@ export class Table {
     return this.#byField.get(field);
   }
 
+  isLarge(name: string): boolean {
+    return this.large.some(({ field }) => field.name === name);
+  }
+
   /** The rows that `clauses` picks, without their `@large` fields. */
   *select(clauses: string, parameters: Parameter[]): Op<Stored[]> {
     const found = yield* select(`${this.#selection} ${clauses}`, parameters);

@@ -13,6 +13,8 @@ CREATE TABLE memql_subscriptions (
   automation text NOT NULL,
   concept text NOT NULL,
   event text NOT NULL,
+  -- The names of the fields that it reads, as JSON.
+  fields text NOT NULL,
   -- Whether its events carry the row's @large fields.
   large boolean NOT NULL
 );

@@ -9,6 +9,8 @@ CREATE TABLE memql_subscriptions (
   automation TEXT NOT NULL,
   concept TEXT NOT NULL,
   event TEXT NOT NULL,
+  -- The names of the fields that it reads, as JSON.
+  fields TEXT NOT NULL,
   -- Whether its events carry the row's @large fields.
   large INTEGER NOT NULL
 ) WITHOUT ROWID;
