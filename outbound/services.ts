@@ -3,6 +3,7 @@ import { setImmediate as nextTurn, setTimeout as pause } from "node:timers/promi
 import { EVENTS_TOPIC } from "../engine/events/emit.ts";
 import { runDueEvents } from "../engine/events/runner.ts";
 import { scheduleStep } from "../engine/events/schedules.ts";
+import { register } from "../engine/events/subscriptions.ts";
 import { pruneGuards } from "../engine/guards.ts";
 import { Loop } from "../engine/loop.ts";
 import { foldTallies } from "../engine/tallies.ts";
@@ -154,6 +155,8 @@ export class Services {
     const prune = performance.now() >= this.#pruneAt;
     const more = await engine.write(function* (tx) {
       yield* beat(tx, node, profile);
+      // An operator may have removed one while this node was not live.
+      yield* register(engine.events.registrations);
       if (prune) yield* pruneGuards(tx);
       return yield* foldTallies(tx.dialect, tx.now);
     });
