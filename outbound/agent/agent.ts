@@ -8,6 +8,7 @@ import { HEARTBEAT_MS } from "../rows/nodes.ts";
 import { nodeName } from "../runtime.ts";
 import type { Settings } from "../settings.ts";
 import { createCourier } from "../transports/courier.ts";
+import type { Courier } from "../transports/message.ts";
 import { Worker } from "../worker/worker.ts";
 import { Client, Refused } from "./client.ts";
 import { HttpLedger } from "./http-ledger.ts";
@@ -23,8 +24,6 @@ export interface AgentOptions {
   tag: string;
   settings: Settings;
   log: Logger;
-  /** Asks for a graceful stop. */
-  signal: AbortSignal;
 }
 
 /** What to change, if waiting will not help. Once a node has answered, a strange answer is a proxy's bad day. */
@@ -37,62 +36,77 @@ function fixFor(error: unknown, connected: boolean): string | undefined {
   return passing ? undefined : "--server must be the address that a node's API is served under";
 }
 
-/** Delivers the tag's rows until it is stopped. Rejects, after a graceful stop, when the node turns it away. */
-export async function runAgent({ server, tag, settings, log, signal }: AgentOptions): Promise<void> {
-  const url = parseServerUrl(server);
-  if (settings.agentToken === undefined) {
-    const fix = "set it to the token that the node's MEMQL_AGENT_TOKENS has for this tag";
-    throw new MemqlError("invalidSetting", `MEMQL_AGENT_TOKEN is not set; ${fix}`);
+export class Agent {
+  readonly #log: Logger;
+  readonly #courier: Courier;
+  readonly #client: Client;
+  readonly #ledger: HttpLedger;
+  readonly #worker: Worker;
+  readonly #polls: Loop;
+  readonly #heartbeats: Loop;
+  readonly #ending = new AbortController();
+  #connected = false;
+  #refusal: MemqlError | undefined;
+
+  constructor({ server, tag, settings, log }: AgentOptions) {
+    const url = parseServerUrl(server);
+    if (settings.agentToken === undefined) {
+      const fix = "set it to the token that the node's MEMQL_AGENT_TOKENS has for this tag";
+      throw new MemqlError("invalidSetting", `MEMQL_AGENT_TOKEN is not set; ${fix}`);
+    }
+    const courier = createCourier(settings, { log, agent: true });
+    const name = nodeName().replace(/[^\w.-]/g, "_");
+    this.#log = log;
+    this.#courier = courier;
+    this.#client = new Client(url, settings.agentToken, { name, tag, media: [...courier.media] });
+    this.#ledger = new HttpLedger(this.#client, courier);
+    this.#worker = new Worker({ ledger: this.#ledger, courier, settings, log });
+    this.#polls = new Loop("the poll for rows", log, () => this.#poll().catch(this.#failed));
+    this.#heartbeats = new Loop("the heartbeat", log, () => this.#heartbeat().catch(this.#failed));
   }
-  const courier = createCourier(settings, { log, agent: true });
-  const identity = { name: nodeName().replace(/[^\w.-]/g, "_"), tag, media: [...courier.media] };
-  const client = new Client(url, settings.agentToken, identity);
-  const ledger = new HttpLedger(client, courier);
-  const worker = new Worker({ ledger, courier, settings, log });
 
-  const ending = new AbortController();
-  const end = (): void => ending.abort();
-  let connected = false;
-  let refusal: MemqlError | undefined;
+  /** Delivers the tag's rows until `stop`. When the node turns it away, it stops in the same way, and then rejects. */
+  async run(): Promise<void> {
+    this.#worker.start();
+    this.#heartbeats.start();
+    await once(this.#ending.signal, "abort");
+    await Promise.all([this.#worker.stop(), this.#heartbeats.stop().then(() => this.#polls.stop())]);
+    if (this.#connected) {
+      // If these fail, leases run out and the heartbeat is missed.
+      const patience = AbortSignal.timeout(FAREWELL_MS);
+      await Promise.allSettled([this.#ledger.returnUnanswered(patience), this.#client.post("leave", {}, patience)]);
+    }
+    await Promise.all([this.#courier.close(), this.#client.close()]);
+    if (this.#refusal) throw this.#refusal;
+  }
 
-  const loop = (name: string, step: () => Promise<number>): Loop =>
-    new Loop(name, log, () =>
-      step().catch((error: Error) => {
-        const fix = fixFor(error, connected);
-        if (fix === undefined && !ending.signal.aborted) throw error;
-        if (fix !== undefined) refusal ??= new MemqlError("invalidSetting", `${error.message} (${fix})`);
-        end();
-        return Infinity;
-      }),
-    );
+  stop(): void {
+    this.#ending.abort();
+  }
 
-  const polls = loop("the poll for rows", async () => {
-    await ledger.poll(ending.signal);
-    worker.wake();
+  async #poll(): Promise<number> {
+    await this.#ledger.poll(this.#ending.signal);
+    this.#worker.wake();
     return POLL_REST_MS;
-  });
-
-  const heartbeats = loop("the heartbeat", async () => {
-    const credentials = courier.credentialNames().filter(isCredentialName).slice(0, MOST.credentials);
-    await client.post("heartbeat", { credentials, lanes: worker.lanes().slice(0, MOST.lanes) }, ending.signal);
-    if (!connected) log.info({ server: url, ...identity }, "the agent is connected");
-    connected = true;
-    polls.start();
-    return HEARTBEAT_MS;
-  });
-
-  signal.addEventListener("abort", end);
-  worker.start();
-  heartbeats.start();
-  if (signal.aborted) end();
-  else await once(ending.signal, "abort");
-
-  await Promise.all([worker.stop(), heartbeats.stop().then(() => polls.stop())]);
-  if (connected) {
-    // If these fail, leases run out and the heartbeat is missed, which comes to the same.
-    const patience = AbortSignal.timeout(FAREWELL_MS);
-    await Promise.allSettled([ledger.returnUnanswered(patience), client.post("leave", {}, patience)]);
   }
-  await Promise.all([courier.close(), client.close()]);
-  if (refusal) throw refusal;
+
+  async #heartbeat(): Promise<number> {
+    const credentials = this.#courier.credentialNames().filter(isCredentialName).slice(0, MOST.credentials);
+    const lanes = this.#worker.lanes().slice(0, MOST.lanes);
+    const { server, identity } = this.#client;
+    await this.#client.post("heartbeat", { credentials, lanes }, this.#ending.signal);
+    if (!this.#connected) this.#log.info({ server, agent: identity }, "the agent is connected");
+    this.#connected = true;
+    this.#polls.start();
+    return HEARTBEAT_MS;
+  }
+
+  /** Throws what is worth waiting out, which the loop then logs and tries again. */
+  readonly #failed = (error: Error): number => {
+    const fix = fixFor(error, this.#connected);
+    if (fix !== undefined) this.#refusal ??= new MemqlError("invalidSetting", `${error.message} (${fix})`);
+    else if (!this.#ending.signal.aborted) throw error;
+    this.stop();
+    return Infinity;
+  };
 }

@@ -29,7 +29,7 @@ function parse(text: string): { error?: { code?: unknown; message?: unknown } } 
 
 export class Client {
   readonly server: string;
-  readonly #identity: Identity;
+  readonly identity: Identity;
   readonly #headers: Record<string, string>;
   readonly #dispatcher = new Dispatcher({
     headersTimeout: SILENCE_MS,
@@ -39,7 +39,7 @@ export class Client {
 
   constructor(server: string, token: string, identity: Identity) {
     this.server = server;
-    this.#identity = identity;
+    this.identity = identity;
     this.#headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   }
 
@@ -65,7 +65,7 @@ export class Client {
     const { statusCode, body } = await request(`${this.server}${AGENT_ROUTES}/${route}`, {
       method: "POST",
       headers: this.#headers,
-      body: JSON.stringify({ agent: this.#identity, ...fields }),
+      body: JSON.stringify({ agent: this.identity, ...fields }),
       dispatcher: this.#dispatcher,
       signal,
     });

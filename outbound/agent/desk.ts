@@ -19,11 +19,11 @@ const MOST_MAILS = 16;
 
 /** A tag holds no space, so this starts the name of no node, and of no agent with another tag. */
 function namePrefix(tag: string): string {
-  return `${tag} (`;
+  return `agent ${tag} `;
 }
 
 function nameOf({ tag, name }: Identity): string {
-  return `${namePrefix(tag)}${name})`;
+  return namePrefix(tag) + name;
 }
 
 /** A claim's key names its tag and then its exchange. */

@@ -12,8 +12,8 @@ function sections(overview: Overview): string[] {
   const lanes = destinations.map(({ destination, state, waiting, inFlight, lastError }) => {
     return [destination, state, waiting, inFlight, shortened(lastError)];
   });
-  const live = nodes.map(({ name, agentTag, media, startedAt }) => {
-    return [agentTag === undefined ? name : `${name} (agent ${agentTag})`, media.join(", ") || "nothing", startedAt];
+  const live = nodes.map(({ name, media, startedAt }) => {
+    return [name, media.join(", ") || "nothing", startedAt];
   });
   return [
     table(["status", "rows", "oldest"], byStatus),

@@ -1,3 +1,4 @@
+import type { ServerOptions } from "node:https";
 import { onTestFinished } from "vitest";
 import { startServer } from "../../outbound/operator/http/server.ts";
 import { channelText } from "./channels.ts";
@@ -66,17 +67,21 @@ export interface Passage {
 export async function proxyTo(
   node: string,
   meddle: (passage: Passage) => Promise<Reply | undefined> | Reply | undefined,
+  tls?: ServerOptions,
 ) {
-  const proxy = await receiving(async ({ url, headers, body }) => {
-    const path = url.replace("/outbound", "");
-    const forward = async (to = node) => {
-      const { authorization = "" } = headers;
-      const request = { method: "POST", headers: { authorization, "content-type": "application/json" }, body };
-      const response = await fetch(to + path, request).catch(() => Response.json({}, { status: 502 }));
-      return { status: response.status, body: await response.json() };
-    };
-    const passage = { route: path.split("/")[3], sent: JSON.parse(String(body)), bytes: body.length, forward };
-    return (await meddle(passage)) ?? forward();
-  });
+  const proxy = await receiving(
+    async ({ url, headers, body }) => {
+      const path = url.replace("/outbound", "");
+      const forward = async (to = node) => {
+        const { authorization = "" } = headers;
+        const request = { method: "POST", headers: { authorization, "content-type": "application/json" }, body };
+        const response = await fetch(to + path, request).catch(() => Response.json({}, { status: 502 }));
+        return { status: response.status, body: await response.json() };
+      };
+      const passage = { route: path.split("/")[3], sent: JSON.parse(String(body)), bytes: body.length, forward };
+      return (await meddle(passage)) ?? forward();
+    },
+    { tls },
+  );
   return { ...proxy, url: `${proxy.url}/outbound/` };
 }

@@ -3,10 +3,12 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseServerUrl } from "../../../outbound/agent/server-url.ts";
 import { AGENT_TOKENS, proxyTo, siteOn, startAgent, TOKENS } from "../../support/agent.ts";
+import { makeCertificates } from "../../support/certificates.ts";
 import { channelText } from "../../support/channels.ts";
 import { cliOn, runCli, startCli } from "../../support/cli.ts";
 import { receiving } from "../../support/courier.ts";
 import { eventually } from "../../support/outbox.ts";
+import { needs } from "../../support/programs.ts";
 import { folderWith, sqlite } from "../../support/stores.ts";
 
 describe("--server", () => {
@@ -56,6 +58,21 @@ test("a redirect is not followed", async () => {
   const { code, stderr } = await startAgent(server.url).ended;
   expect([code, stderr, elsewhere.connections]).toEqual([2, expect.stringContaining("a redirect"), 0]);
 });
+
+test.skipIf(!needs("openssl", "an agent over https"))(
+  "over https, the token goes only to a trusted server",
+  async () => {
+    const { ca, server } = makeCertificates();
+    const site = await siteOn(sqlite);
+    const proxy = await proxyTo(site.url, () => undefined, server);
+    const id = await site.enqueue();
+    const doubter = startAgent(proxy.url);
+    await doubter.waitFor(/certificate/);
+    expect([(await doubter.kill()).code, proxy.requests]).toEqual([0, []]);
+    startAgent(proxy.url, { NODE_EXTRA_CA_CERTS: join(folderWith({ "ca.pem": ca }), "ca.pem") });
+    await site.reaches(id, "sent");
+  },
+);
 
 test("an outage is waited out with few lines of log, from the start and later", async () => {
   const site = await siteOn(sqlite, 200, {}, { env: { MEMQL_OUTBOUND_POLL_SECONDS: 0.05 } });

@@ -72,7 +72,10 @@ describe.each(stores)("$name", (store) => {
 
     const agent = site.agent();
     const { attemptLog, sentAt, createdAt } = await site.reaches(id, "sent");
-    const entry = { node: expect.stringMatching(`^plant \\(.*-${agent.child.pid}-`), bodySha256: hash("sha256", body) };
+    const entry = {
+      node: expect.stringMatching(`^agent plant .*-${agent.child.pid}-`),
+      bodySha256: hash("sha256", body),
+    };
     expect(attemptLog).toMatchObject([
       { ...entry, outcome: "retrying", responseStatus: 503 },
       { ...entry, outcome: "sent", excerpt: "thanks" },
@@ -132,7 +135,9 @@ describe.each(stores)("$name", (store) => {
     await site.connect({ agentTag: "office" });
     expect(await afterAnotherRow(id, "while re-tagged")).toBe(0);
     site.agent({}, "office");
-    expect((await site.reaches(id, "sent")).attemptLog).toMatchObject([{ node: expect.stringMatching(/^office /) }]);
+    expect((await site.reaches(id, "sent")).attemptLog).toMatchObject([
+      { node: expect.stringMatching(/^agent office /) },
+    ]);
   });
 
   test("credentials stay on the agent, and go only to their origins", async () => {

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { request } from "node:http";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { MOST, MOST_AGENTS } from "../../../outbound/agent/protocol.ts";
+import { Watch } from "../../../outbound/agent/watch.ts";
 import { siteOn, TOKENS } from "../../support/agent.ts";
 import { eventually, webhook } from "../../support/outbox.ts";
 import { sqlite, stores } from "../../support/stores.ts";
@@ -117,13 +118,18 @@ describe.each(stores)("$name", (store) => {
     expect([supply.claims.length, supply.dueInMs]).toEqual([MOST.rows, 0]);
   });
 
-  test("a poll is answered by a commit on another node, also one that came before the poll", async () => {
+  test.each(["this", "another"])("a poll is answered by a commit on %s node, also an earlier one", async (where) => {
     const site = await siteOn(store);
-    const plant = as("plant", await site.peer());
-    const { seen, queues } = await plant.post("poll");
-    const waiting = plant.post("poll", { seen });
+    const { engine } = (where === "this" ? site : await site.peer()).runtime.platform;
+    // It would hold a poll for longer than any test runs.
+    const watch = new Watch(engine, 3_600_000);
+    onTestFinished(() => watch.close());
+    const poll = (tag, seen?) => watch.poll(tag, () => true, seen);
+    const { seen, queues } = await poll("plant");
+    const waiting = poll("plant", seen);
+    await poll("office");
     await site.enqueue();
-    const answers = [queues, (await waiting).queues, (await plant.post("poll", { seen })).queues];
+    const answers = [queues, (await waiting).queues, (await poll("plant", seen)).queues];
     expect(answers.map(({ length }) => length)).toEqual([0, 1, 1]);
   });
 
