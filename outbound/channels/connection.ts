@@ -45,7 +45,7 @@ export function checkConnection(connection: Connection): string | undefined {
       return [key, name === undefined ? undefined : credentialNameProblem(name)];
     }),
     ["tlsCredential", connection.tlsCredential !== undefined && /^http:/i.test(address) && "needs an https address"],
-    ["agentTag", labelProblem(agentTag) ?? (/[,=]/.test(agentTag ?? "") && 'must hold no "," or "="')],
+    ["agentTag", labelProblem(agentTag) ?? (/[\s,=]/.test(agentTag ?? "") && 'must hold no space, "," or "="')],
     ["concurrency", !(Number.isInteger(concurrency) && concurrency >= 1) && "must be a whole number from 1"],
     ["ratePerSecond", !(ratePerSecond > 0) && "must be above 0; to stop sending, pause the connection"],
   ];

@@ -102,6 +102,7 @@ describe("a connection", () => {
     { credential: "ada:hunter2" },
     { signingCredential: "whsec_hunter2" },
     { agentTag: "a=b" },
+    { agentTag: "a b" },
     { concurrency: 0 },
     { ratePerSecond: 0 },
   ])("is refused with %j", (fields) => {
