@@ -1,4 +1,6 @@
 import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { simpleParser } from "mailparser";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { AGENT_TOKENS, proxyTo, siteOn, startAgent } from "../../support/agent.ts";
@@ -6,8 +8,10 @@ import { channelText } from "../../support/channels.ts";
 import { cliOn } from "../../support/cli.ts";
 import { receiving } from "../../support/courier.ts";
 import { eventually } from "../../support/outbox.ts";
+import { needs } from "../../support/programs.ts";
 import { inTurn } from "../../support/receiver.ts";
 import { startSmtp } from "../../support/smtp.ts";
+import { startSshd } from "../../support/sshd.ts";
 import { stores } from "../../support/stores.ts";
 
 const PACK = `${channelText("orders", { path: "/orders", externalId: "id" })}
@@ -47,6 +51,7 @@ automation onSent {
 }
 `;
 
+const sshdProgram = needs("sshd", "SFTP through an agent");
 const bodies = ({ requests }) => requests.map(({ body }) => String(body));
 
 describe.each(stores)("$name", (store) => {
@@ -106,6 +111,17 @@ describe.each(stores)("$name", (store) => {
     const mail = await simpleParser(smtp.mails[0].raw);
     expect(smtp.mails[0].to).toEqual(["stores@plant.example"]);
     expect(mail).toMatchObject({ html: "<p>Grüße</p>", attachments: [{ filename: "注文.pdf", content: pdf }] });
+  });
+
+  test.skipIf(!sshdProgram)("a file goes to an SFTP server that only the agent has a login for", async () => {
+    const sshd = await startSshd(sshdProgram);
+    onTestFinished(() => sshd.close());
+    const site = await siteOn(store, 200, { medium: "sftp", path: "/{idempotencyKey}.csv" });
+    await site.connect({ address: sshd.address, credential: "BANK" });
+    const origins = [`sftp://127.0.0.1:${sshd.port}`];
+    site.agent({ MEMQL_OUTBOUND_CREDENTIAL_BANK: JSON.stringify({ ...sshd.credential, origins }) });
+    await site.reaches(await site.enqueue("may", { body: "a;1\r\n" }), "sent");
+    expect(readFileSync(join(sshd.folder, "may.csv"), "utf8")).toBe("a;1\r\n");
   });
 
   test("a node that could reach the address leaves a tagged row alone, until the tag is taken off", async () => {
