@@ -9,7 +9,7 @@ const PACK = join("packs", "hello", "hello.memql");
 const IGNORED = ".env\nmemql.db*\nnode_modules/\n";
 
 function packSettings(port: number): string {
-  return `MEMQL_OUTBOUND_WEBHOOK_ALLOWLIST=http://127.0.0.1:${port}/\nMEMQL_VAR_HELLO_URL=http://127.0.0.1:${port}/hello`;
+  return `MEMQL_OUTBOUND_WEBHOOK_ALLOWLIST=http://127.0.0.1:${port}/hello\nMEMQL_VAR_HELLO_URL=http://127.0.0.1:${port}/hello`;
 }
 
 function environment(port: number): string {

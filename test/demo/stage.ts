@@ -1,17 +1,17 @@
 /** Loopback servers and a node that delivers to them, run through the built command line. */
+
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { MAIN, OUTSIDE, ROOT } from "../support/built.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startSmtp } from "../support/smtp.ts";
 import { startTaxAuthority } from "../support/tax-authority.ts";
 
-const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-const MAIN = inRepository("dist/outbound/cli/main.js");
+const inRepository = (path: string) => join(ROOT, path);
 
 function copyPacks(folder: string, hooks: string) {
   for (const pack of ["packs/shop", "packs/einvoice"])
@@ -26,7 +26,7 @@ export async function setStage() {
   const cwd = mkdtempSync(join(tmpdir(), "memql-demo-"));
   copyPacks(cwd, receiver.url);
   const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MEMQL_"))),
+    ...OUTSIDE,
     ...smtp.env,
     MEMQL_HTTP_ADDRESS: "off",
     MEMQL_LOG_LEVEL: "error",

@@ -5,16 +5,15 @@ import { once } from "node:events";
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import { OUTSIDE, ROOT } from "../support/built.ts";
 import { type Receiver, startReceiver } from "../support/receiver.ts";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const TOOLS = ["typescript", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
-const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("MEMQL_")));
 // Where SQLite has to be compiled, optimising it takes minutes and shows nothing about the package.
-const env = { ...inherited, CFLAGS: "-O0", CXXFLAGS: "-O0", MEMQL_HTTP_ADDRESS: "127.0.0.1:0" };
+const env = { ...OUTSIDE, CFLAGS: "-O0", CXXFLAGS: "-O0", MEMQL_HTTP_ADDRESS: "127.0.0.1:0" };
 
 const binary = (folder: string, name = "memql-outbound") => join(folder, "node_modules", ".bin", name);
 

@@ -1,12 +1,12 @@
 /** Runs the built command line as a child process. `npm run build` comes first. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
+import { MAIN, OUTSIDE } from "./built.ts";
 import { eventually, optionsFor, type Setup } from "./outbox.ts";
 import { folderWith, type TestStore } from "./stores.ts";
 
-export const MAIN = fileURLToPath(new URL("../../dist/outbound/cli/main.js", import.meta.url));
+export { MAIN };
 
 export interface Place {
   /** By default, an empty folder. */
@@ -19,8 +19,7 @@ export interface Place {
 
 /** Starts a command, and kills it when the test ends. */
 export function startCli(args: string[], { cwd = folderWith(), env, input }: Place = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MEMQL_"));
-  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...Object.fromEntries(inherited), ...env } });
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...OUTSIDE, ...env } });
   const output = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
@@ -84,4 +83,9 @@ export async function cliOn(store: TestStore, setup?: Setup) {
       return JSON.parse(stdout);
     },
   };
+}
+
+/** The arguments in a line of the docs, where single quotes hold one together. */
+export function wordsOf(line: string) {
+  return [...line.matchAll(/'([^']*)'|\S+/g)].map(([word, quoted]) => quoted ?? word);
 }
