@@ -1,4 +1,5 @@
 /** Staging over HTTP, beside a fastify route that parses the same request and stores nothing. */
+
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -6,6 +7,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Pool } from "undici";
+import { median } from "./figures.ts";
 
 const CLIENTS = 64;
 const WARM_UP = 5000;
@@ -54,8 +56,6 @@ async function startContestant(kind: "bare" | "product", database: string) {
     },
   };
 }
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 /**
  * Median requests a second from 64 clients with 1 KB bodies, over interleaved rounds. Each server has its own process, and

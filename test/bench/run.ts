@@ -1,6 +1,7 @@
 /** `npm run bench -- [section…] [--rounds N] [--only NAME,…] [--scale X]` prints the tables of docs/benchmarks.md. */
 import { parseArgs } from "node:util";
 import { type Contestant, type Figures, openArena, type Trial } from "./arena.ts";
+import { median, shown } from "./figures.ts";
 import { OTHER_SECTIONS } from "./others.ts";
 
 const { values, positionals } = parseArgs({
@@ -27,8 +28,6 @@ const LIMIT = peer("undici", "none");
 const arena = await openArena();
 process.on("SIGINT", () => process.exit(130)).on("exit", () => arena.close());
 
-const median = (all: number[]) => all.toSorted((a, b) => a - b)[all.length >> 1];
-const shown = (value: number) => Number(value.toPrecision(3)).toLocaleString("en-US");
 const line = (...cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
 
 /** Every contestant once in each round, so that a slow minute falls on all of them. */
