@@ -1,7 +1,6 @@
 import { type AuthenticationResult, ConfidentialClientApplication, type INetworkModule } from "@azure/msal-node";
 import { messageOf } from "../../../dsl/errors.ts";
 import type { GraphSettings } from "../../settings-mail.ts";
-import { retryAfterMs } from "../retry-after.ts";
 import { parseAnswer, valueAt } from "../webhook/answer.ts";
 import { describeFault, describeStatus, isRetryable, isSuccess, isUnreachable } from "../webhook/classify.ts";
 import { DeadlinePassed, exchange, type Outcome } from "../webhook/exchange.ts";
@@ -36,11 +35,11 @@ function noToken(outcome: Outcome | undefined, error: unknown, timeoutMs: number
   });
   if (outcome?.kind === "unsent" || outcome?.kind === "lost") return retry(describeFault(outcome, timeoutMs), true);
   if (outcome?.kind !== "answer" || isSuccess(outcome.status)) return retry(messageOf(error), false);
-  const { status, body, retryAfter } = outcome;
+  const { status, body, retryAfterMs } = outcome;
   const description = valueAt(parseAnswer(body.toString()), "error_description");
   const reason = typeof description === "string" ? ` (${description.split(/\r?\n| Trace ID/)[0]})` : "";
   const said = `the sign-in service answered ${describeStatus(status)}${reason}`;
-  if (isRetryable(status)) return retry(said, isUnreachable(status), retryAfterMs(retryAfter));
+  if (isRetryable(status)) return retry(said, isUnreachable(status), retryAfterMs);
   const fix = "check MEMQL_EMAIL_AZURE_TENANT_ID, MEMQL_EMAIL_AZURE_CLIENT_ID and MEMQL_EMAIL_AZURE_CLIENT_SECRET";
   return {
     kind: "noToken",

@@ -41,9 +41,9 @@ function requestBody({ from, to, subject, text, html, attachments, messageId, he
   throw new Refusal("policy", `${cause}; shorten the body, send a link to the files, or use SMTP`);
 }
 
-function judge({ status, retryAfter, body }: Answer, { addressing }: Message): Verdict {
+function judge({ status, retryAfterMs, body }: Answer, { addressing }: Message): Verdict {
   const doubtStatuses = addressing.kind === "channel" ? addressing.channel.doubtStatuses : [...DEFAULT_DOUBT_STATUSES];
-  const verdict = classifyStatus(status, retryAfter, { acceptStatuses: [], doubtStatuses });
+  const verdict = classifyStatus(status, retryAfterMs, { acceptStatuses: [], doubtStatuses });
   if (!("error" in verdict)) return verdict;
   const code = valueAt(parseAnswer(body.toString()), "error.code");
   const said = `Microsoft Graph answered ${describeStatus(status)}${typeof code === "string" ? ` (${code})` : ""}`;

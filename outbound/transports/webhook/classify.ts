@@ -2,7 +2,6 @@ import { STATUS_CODES } from "node:http";
 import type { Channel } from "../../channels/channel.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { Verdict } from "../message.ts";
-import { retryAfterMs } from "../retry-after.ts";
 import { DeadlinePassed, type Fault, refusesOurCertificate } from "./exchange.ts";
 
 export type StatusRules = Pick<Channel, "acceptStatuses" | "doubtStatuses">;
@@ -24,14 +23,14 @@ export function describeStatus(status: number): string {
   return `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim();
 }
 
-export function classifyStatus(status: number, retryAfter: string | undefined, rules: StatusRules): Verdict {
+export function classifyStatus(status: number, retryAfterMs: number | undefined, rules: StatusRules): Verdict {
   if (isSuccess(status) || rules.acceptStatuses.includes(status)) return { kind: "sent" };
   const said = `the receiver answered ${describeStatus(status)}`;
   if (rules.doubtStatuses.includes(status)) {
     const error = `${said}, which leaves open whether it took the message`;
-    return { kind: "noAnswer", error, retryAfterMs: retryAfterMs(retryAfter) };
+    return { kind: "noAnswer", error, retryAfterMs };
   }
-  if (isRetryable(status)) return { kind: "retry", error: said, retryAfterMs: retryAfterMs(retryAfter) };
+  if (isRetryable(status)) return { kind: "retry", error: said, retryAfterMs };
   if (status === 401 || status === 403) {
     const error = `${said}; check the credential and the signing key, then retry the row`;
     return { kind: "failed", errorClass: "auth", error };

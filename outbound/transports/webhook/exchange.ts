@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Dispatcher } from "undici";
 import type { MayWrite } from "../message.ts";
+import { retryAfterMs } from "../retry-after.ts";
 import { type IdleLines, Line, type Site } from "./sockets.ts";
 
 export interface Request {
@@ -22,7 +23,7 @@ export interface Request {
 export interface Answer {
   kind: "answer";
   status: number;
-  retryAfter?: string;
+  retryAfterMs?: number;
   body: Buffer;
   /** The body stops short: it was too long, too slow or broken off. */
   cut: boolean;
@@ -53,7 +54,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   #settle?: (outcome: Outcome) => void;
   #written = false;
   #status = 0;
-  #retryAfter?: string;
+  #retryAfterMs?: number;
   #chunks?: Buffer[];
   #size = 0;
 
@@ -88,7 +89,10 @@ class Exchange implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     this.#status = status;
     const retryAfter: string | string[] | undefined = headers["retry-after"];
-    this.#retryAfter = Array.isArray(retryAfter) ? retryAfter[0] : retryAfter;
+    if (retryAfter === undefined) return;
+    // A date there is by the receiver's clock, which this machine's may be minutes ahead of.
+    const now = Date.parse(String(headers.date)) || Date.now();
+    this.#retryAfterMs = retryAfterMs([retryAfter].flat()[0], now);
   }
 
   onResponseData(_: Dispatcher.DispatchController, chunk: Buffer): void {
@@ -108,7 +112,7 @@ class Exchange implements Dispatcher.DispatchHandler {
 
   #answer(cut: boolean): Answer {
     const body = this.#chunks ? Buffer.concat(this.#chunks) : NO_BYTES;
-    return { kind: "answer", status: this.#status, retryAfter: this.#retryAfter, body, cut };
+    return { kind: "answer", status: this.#status, retryAfterMs: this.#retryAfterMs, body, cut };
   }
 
   /** A status that has arrived stands, whatever happens to the body. */

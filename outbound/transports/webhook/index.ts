@@ -46,7 +46,7 @@ function toReport({ url, headers, outcome }: Called, message: Message, channel?:
     const error = describeFault(outcome, message.timeoutMs);
     return { verdict: { kind, error }, unreachable: true, target: url, requestHeaders };
   }
-  const verdict = classifyStatus(outcome.status, outcome.retryAfter, channel ?? DIRECT_RULES);
+  const verdict = classifyStatus(outcome.status, outcome.retryAfterMs, channel ?? DIRECT_RULES);
   const report: Raw<Report> = { verdict, unreachable: isUnreachable(outcome.status), target: url, requestHeaders };
   addAnswer(report, outcome, channel);
   if (verdict.kind === "sent" && channel?.externalId) {

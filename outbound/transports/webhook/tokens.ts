@@ -2,7 +2,6 @@
 import type { OAuthClient } from "../../channels/auth.ts";
 import { headerValueProblem } from "../../channels/header-rules.ts";
 import type { Verdict } from "../message.ts";
-import { retryAfterMs } from "../retry-after.ts";
 import { parseAnswer, valueAt } from "./answer.ts";
 import { describeFault, describeStatus, isRetryable, isSuccess, isUnreachable, rethrowRefusal } from "./classify.ts";
 import type { Destination } from "./destinations.ts";
@@ -40,7 +39,7 @@ function faulted({ client, timeoutMs }: TokenRequest, fault: Fault): NoToken {
   return { kind: "noToken", verdict: { kind: "retry", error }, unreachable: true };
 }
 
-function readToken({ client }: TokenRequest, { status, body, retryAfter }: Answer): Token | NoToken {
+function readToken({ client }: TokenRequest, { status, body, retryAfterMs }: Answer): Token | NoToken {
   const answer = parseAnswer(body.toString());
   const value = valueAt(answer, "access_token");
   if (isSuccess(status) && typeof value === "string" && value !== "" && !headerValueProblem(value)) {
@@ -55,7 +54,7 @@ function readToken({ client }: TokenRequest, { status, body, retryAfter }: Answe
   const said = `no token for credential ${client.credential.name}: its tokenUrl answered ${describeStatus(status)}${reason}`;
   let verdict: NoToken["verdict"];
   if (isSuccess(status)) verdict = { kind: "retry", error: `${said} without an access_token` };
-  else if (isRetryable(status)) verdict = { kind: "retry", error: said, retryAfterMs: retryAfterMs(retryAfter) };
+  else if (isRetryable(status)) verdict = { kind: "retry", error: said, retryAfterMs };
   else if ([400, 401, 403].includes(status)) {
     const fix = "check its clientId, clientSecret, scope and clientAuth, then retry the row";
     verdict = { kind: "failed", errorClass: "auth", error: `${said}; ${fix}` };
