@@ -4,6 +4,7 @@ import type { Transaction } from "../../engine/transaction.ts";
 import type { Connection } from "../channels/channel.ts";
 import { readQueues } from "../rows/due.ts";
 import type { LiveNode } from "../rows/nodes.ts";
+import { countHeld } from "../rows/order.ts";
 import { REQUESTS } from "../rows/platform.ts";
 import { connectionOf, parseQueue, type Queue } from "../rows/queues.ts";
 import type { DestinationHealth, Unserved } from "./operations.ts";
@@ -59,6 +60,11 @@ function* rank(
   const inFlight = yield* select<[string, number]>(
     `SELECT memql_destination || '', count(*) FROM ${REQUESTS} WHERE status = 'sending' GROUP BY 1`,
   );
+  // A row in doubt may be in no queue, and yet hold back the rows of its order.
+  const doubted = yield* select<[string]>(
+    `SELECT DISTINCT memql_destination FROM
+       (SELECT memql_destination FROM ${REQUESTS} WHERE status = 'inDoubt' LIMIT ${COUNTED}) AS doubted`,
+  );
   const all = new Map<string, DestinationHealth>();
   const at = (destination: string): DestinationHealth => {
     const paused = connections.get(connectionOf(destination) ?? "")?.paused;
@@ -76,6 +82,7 @@ function* rank(
     health.lastError ??= errors.get(name) ?? undefined;
     if (health.lastError !== undefined && health.state === "healthy") health.state = "failing";
   }
+  for (const [destination] of doubted) at(destination);
   for (const [destination, count] of inFlight) at(destination).inFlight = count;
   for (const { destination, probing } of nodes.flatMap(({ lanes }) => lanes)) {
     const health = at(destination);
@@ -99,6 +106,8 @@ export function* readDestinations(
   ]);
   const counting = `SELECT count(*) FROM (${perQueue(tx, "1", `LIMIT ${COUNTED}`)}) AS waiting`;
   const counts = yield* askQueues<number>(tx, [...counted], counting);
+  const held = yield* countHeld(tx, [...shown.keys()], COUNTED);
+  for (const health of destinations) health.waiting = held.get(health.destination) ?? 0;
 
   const unserved = new Map<string, Unserved>();
   for (const [index, { name, destination }] of queues.entries()) {

@@ -104,7 +104,7 @@ export interface NodeInfo {
 
 export interface DestinationHealth {
   destination: string;
-  /** Pending and retrying rows, counted up to 1,000. */
+  /** Rows that wait for an attempt, their turn or a status query, counted up to 1,000. */
   waiting: number;
   inFlight: number;
   /** `probing` is a lane that is down and tried with one row at a time. */

@@ -64,3 +64,17 @@ export function* releaseForgotten(tx: Transaction, after: string, most: number):
   if (orders.length > 0) yield* releaseNext(tx, orders);
   return orders[most - 1];
 }
+
+/** How many rows of each destination are held, counted up to `most`. */
+export function* countHeld({ dialect }: Transaction, destinations: string[], most: number): Op<Map<string, number>> {
+  // An order goes on from such a start with a comma, which sorts just before the hyphen.
+  const starts = destinations.map((destination) => `[${JSON.stringify(destination)}`);
+  const rows = yield* select<[string, number]>(
+    `SELECT starts.value, (SELECT count(*) FROM (
+       SELECT 1 FROM ${REQUESTS} ${dialect.using("memql_outbound_held")}
+       WHERE ${HELD} AND memql_order > starts.value AND memql_order < starts.value || '-' LIMIT ${most}
+     ) AS held) FROM ${dialect.texts("starts")}`,
+    [dialect.list(starts)],
+  );
+  return new Map(rows.map(([start, count]) => [JSON.parse(start.slice(1)) as string, count]));
+}
