@@ -21,10 +21,14 @@ export function noSuchRow(id: string): MemqlError {
   return new MemqlError("notFound", `there is no outbound row with id ${JSON.stringify(id.slice(0, 512))}`);
 }
 
+/** No id holds a NUL, and PostgreSQL refuses to look for one. */
+export function possibleIds(ids: string[]): string[] {
+  return ids.filter((id) => !id.includes("\0"));
+}
+
 export function lockRows({ dialect }: Transaction, ids: string[]): Op<State[]> {
-  const possible = ids.filter((id) => !id.includes("\0"));
   return readStates(`WHERE ${dialect.oneOf("id", "text")} ORDER BY memql_seq ${dialect.forUpdate}`, [
-    dialect.list(possible),
+    dialect.list(possibleIds(ids)),
   ]);
 }
 

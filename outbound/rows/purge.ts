@@ -1,6 +1,7 @@
 import { type Op, select } from "../../engine/op.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import type { Status } from "../states.ts";
+import { possibleIds } from "./actions.ts";
 import { removeEntries } from "./attempt-log.ts";
 import { leaveTombstones } from "./keys.ts";
 import { type Platform, REQUESTS, requestTable } from "./platform.ts";
@@ -13,7 +14,7 @@ export function* purgeRows(tx: Transaction, platform: Platform, ids: string[], c
   const { dialect } = tx;
   const rows = yield* select<[number, Status]>(
     `SELECT memql_seq, status FROM ${REQUESTS} WHERE ${dialect.oneOf("id", "text")} AND ${PURGEABLE} ${dialect.skipLocked}`,
-    [dialect.list(ids), cutoff],
+    [dialect.list(possibleIds(ids)), cutoff],
   );
   if (rows.length === 0) return 0;
   const seqs = rows.map(([seq]) => seq);
