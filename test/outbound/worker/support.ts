@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { receiving } from "../../support/courier.ts";
 import { outboxOn, type Setup, webhook } from "../../support/outbox.ts";
 import type { Received, Reply, Script } from "../../support/receiver.ts";
-import type { TestStore } from "../../support/stores.ts";
+import { folderWith, type TestStore } from "../../support/stores.ts";
 
 /** A direct row's id, or a channel row's idempotency key. */
 export const nameOf = ({ headers }: Received) => String(headers["idempotency-key"] ?? headers["x-memql-outbound-id"]);
@@ -10,7 +11,6 @@ export const numbered = (prefix: string, count: number) => Array.from({ length: 
 
 export const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
 
-export const SHORT_LEASE = { MEMQL_OUTBOUND_CLAIM_TTL_SECONDS: 2, MEMQL_OUTBOUND_HTTP_TIMEOUT_SECONDS: 1.9 };
 /** A request that hangs stays open for the whole test. */
 export const NO_TIMEOUT = { MEMQL_OUTBOUND_HTTP_TIMEOUT_SECONDS: 200 };
 /** No retry comes due during a test. */
@@ -74,3 +74,30 @@ export async function sendingTo(store: TestStore, script: Script | Reply, env: S
 }
 
 export const outcomesOf = ({ attemptLog }) => attemptLog.map(({ kind, outcome }) => `${kind} ${outcome}`);
+
+/** Ends every lease now. A node that holds one does not notice, just as if it had stalled. */
+export function endLeases(store: TestStore, database: string) {
+  return store.query(database, "UPDATE memql_guards SET expires_at = 0");
+}
+
+/** An environment in which a node's process runs this code first. */
+export function preloading(code: string) {
+  return { NODE_OPTIONS: `--require ${JSON.stringify(join(folderWith({ "first.cjs": code }), "first.cjs"))}` };
+}
+
+/** Part of a pack: `effects` lists each change of an outbound row's status, oldest first. */
+export const WATCHER = `
+concept effect { what string! }
+mutation effect noteEffect {
+  args { what string! }
+  insert { args.what }
+}
+query effect effects {
+  sort "row.createdAt", "asc"
+}
+@trigger(event="node.updated", concept="v1:platform:outboundRequest")
+automation onStamp {
+  args { status string! }
+  mutation noteEffect(what: args.status)
+}
+`;
