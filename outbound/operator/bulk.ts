@@ -58,7 +58,9 @@ export async function actOnAll(
   const result: ActionResult = { changed: 0, refused: 0, reasons: [] };
   // Rows staged from now on are not what the operator saw.
   const more = { sql: '"createdAt" <= ?', parameters: [await platform.engine.now()] };
-  for await (const ids of batches(platform, selection, { statuses: statusesFor(action), more })) {
+  // Somebody meant a cancelled row not to go, so only its id or a filter on that status brings it back.
+  const statuses = statusesFor(action).filter((status) => status !== "cancelled");
+  for await (const ids of batches(platform, selection, { statuses, more })) {
     const { found, refusals } = await platform.engine.write(function* (tx) {
       const rows = yield* lockRows(tx, ids);
       return { found: new Set(rows.map(({ id }) => id)), refusals: yield* act(tx, platform, rows, action, { note }) };

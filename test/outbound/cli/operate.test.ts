@@ -74,6 +74,15 @@ describe.each(stores)("$name", (store) => {
     expect(await counts()).toMatchObject({ sent: 2, failed: 1, cancelled: 2, inDoubt: 0 });
   });
 
+  test("a retry by filter brings a cancelled row back only when it asks for that status", async () => {
+    const { cli, outbox, counts } = await withRows(store);
+    await outbox.operations.cancel({ ids: ["later"] });
+    await cli.json(["retry", "--since", "1h", "--json"]);
+    expect(await counts()).toMatchObject({ pending: 2, cancelled: 1 });
+    await cli.json(["retry", "--status", "cancelled", "--json"]);
+    expect(await counts()).toMatchObject({ pending: 3, cancelled: 0 });
+  });
+
   test("purge removes only completed rows that are old enough", async () => {
     const { cli, counts } = await withRows(store);
     const purge = (days, ...args) => cli.run(["purge", "--older-than-days", days, ...args]);
