@@ -5,12 +5,8 @@ export function isPostgres(dsn: string): boolean {
   return /^postgres(ql)?:\/\//i.test(dsn);
 }
 
-/** Loads only the driver that the DSN asks for. */
-export async function openStore(dsn: string, log: Log): Promise<Store> {
-  if (isPostgres(dsn)) {
-    const { openPostgres } = await import("./postgres/store.ts");
-    return openPostgres(dsn, log);
-  }
+/** Refuses a DSN that was not meant as a path. */
+export function sqlitePath(dsn: string): string {
   // A mistyped URL must not become a file that quietly takes the rows. It may hold a password, so it is not shown.
   if (/:\/\/|^postgres(ql)?:|^(file|sqlite3?):|\b(host|dbname|password)=|:.*@/i.test(dsn)) {
     throw new MemqlError(
@@ -21,6 +17,15 @@ export async function openStore(dsn: string, log: Log): Promise<Store> {
   if (dsn === ":memory:" || dsn.trim() === "") {
     throw new MemqlError("invalidSetting", "MEMQL_DATABASE_DSN must name a file: rows kept in memory would be lost");
   }
+  return dsn;
+}
+
+/** Loads only the driver that the DSN asks for. */
+export async function openStore(dsn: string, log: Log): Promise<Store> {
+  if (isPostgres(dsn)) {
+    const { openPostgres } = await import("./postgres/store.ts");
+    return openPostgres(dsn, log);
+  }
   const { openSqlite } = await import("./sqlite/store.ts");
-  return openSqlite(dsn);
+  return openSqlite(sqlitePath(dsn));
 }

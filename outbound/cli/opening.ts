@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { MemqlError, type Program } from "../../dsl/index.ts";
 import { isSetUp } from "../../engine/migrate.ts";
-import { isPostgres, openStore } from "../../engine/open-store.ts";
+import { isPostgres, openStore, sqlitePath } from "../../engine/open-store.ts";
 import type { Logger } from "../log.ts";
 import { loadPacks, loadSources } from "../program.ts";
 import { createRuntime, logFor, type Runtime, settingsFor } from "../runtime.ts";
@@ -19,7 +19,7 @@ export async function closing<Result>(runtime: Runtime, work: (runtime: Runtime)
 }
 
 export function isMissingFile(database: string): boolean {
-  return !isPostgres(database) && !existsSync(database);
+  return !isPostgres(database) && !existsSync(sqlitePath(database));
 }
 
 /** With no password in it. */

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { isMap, MemqlError, messageOf, type Value } from "../../../dsl/index.ts";
 import { BatchError } from "../../../engine/caller.ts";
-import { counted } from "../terminal/output.ts";
+import { counted, note } from "../terminal/output.ts";
 
 const MOST_MEGABYTES = 256;
 const MOST_RECORDS = 1_000_000;
@@ -26,6 +26,7 @@ function refuseLine(place: string, reason: string): never {
 
 /** The parser's own message is left out: it quotes the text, which may be a business document. */
 export function parseArguments(text: string, place: string, fix: string): Value {
+  if (text.startsWith("[")) refuseLine(place, `a JSON list, not an object; ${fix}`);
   let value: Value;
   try {
     value = JSON.parse(text);
@@ -68,6 +69,7 @@ export async function readJsonLines(path: string): Promise<Line[]> {
     if (lines.length === MOST_RECORDS) refuse(`${name} has over ${counted(MOST_RECORDS, "record")}; ${SPLIT}`);
     lines.push({ place, args: parseArguments(text, place, "write one whole object of arguments on each line") });
   }
+  if (lines.length === 0) note(`warning: ${name} has no records`);
   return lines;
 }
 

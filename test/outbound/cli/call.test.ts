@@ -109,12 +109,16 @@ test("a file as an editor saves it gives the same rows as a clean one", async ()
     { id: "b", text },
     { id: "c", text },
   ]);
-  expect(await cli.json(FROM_STDIN)).toEqual([]);
+  expect(await cli.run(FROM_STDIN)).toMatchObject({
+    code: 0,
+    stdout: "[]\n",
+    stderr: "warning: stdin has no records\n",
+  });
 });
 
 test.each([
   ["broken JSON", '{"id":"a","text":"t"}\r\n{"id":"secret",}', /stdin, line 2: not valid JSON at character 16/],
-  ["a JSON list", '[{"id":"a","text":"t"}]', /line 1: not a JSON object; write one whole object/],
+  ["a JSON list", '[{"id":"a","text":"t"}]', /line 1: a JSON list, not an object; write one whole object/],
   ["Latin-1", Buffer.from('\n{"id":"a","text":"é"}', "latin1"), /line 2: not UTF-8/],
   ["UTF-16", Buffer.from('{"id":"a","text":"t"}', "utf16le"), /line 1: not UTF-8/],
   ["a misspelt argument", '{"id":"a","txet":"t"}', /line 1: .*txet/],

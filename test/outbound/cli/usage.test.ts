@@ -42,3 +42,10 @@ test("--version and --help end with 0", async () => {
   expect(await runCli(["--version"])).toMatchObject({ code: 0, stdout: expect.stringMatching(/^\d+\.\d+\.\d+\n$/) });
   expect(await runCli(["--help"])).toMatchObject({ code: 0, stdout: expect.stringContaining("serve") });
 });
+
+test.each(["status", "doctor"])("%s does not show the password in a mistyped DSN", async (command) => {
+  const { code, stdout, stderr } = await runCli([command], { env: { MEMQL_DATABASE_DSN: "app:hush@db.example/app" } });
+  expect(code).not.toBe(0);
+  expect(stdout + stderr).toContain("postgres://user:password@host");
+  expect(stdout + stderr).not.toContain("hush");
+});
