@@ -87,6 +87,9 @@ function inTime(tx: Transaction, row: State, reading: Reading | undefined): Chan
 function late(row: State, reading: Reading | undefined): Change {
   if (reading?.entry.kind === "attempt") reading.entry.kind = "late";
   const succeeded = reading?.patch.status === "sent" && row.status !== "sent";
+  // If the new claimant dies now, its lease is never swept, and nothing else in the log tells of its request.
+  if (succeeded && row.status === "sending")
+    reading.entry.detail = "the row had been claimed again, so it may arrive twice";
   return succeeded ? accept(row, reading) : { row, patch: {}, entry: reading?.entry };
 }
 

@@ -16,7 +16,8 @@ export interface Entry {
 export interface Evidence {
   staged: Staged;
   arrivals: Arrival[];
-  rows: { name: string; status: Status }[];
+  /** A claim stays on a row that a late success made `sent`, if its own claimant then died. */
+  rows: { name: string; status: Status; claim?: string | null }[];
   /** The log's attempts, late answers and leases that ran out. */
   log: Entry[];
   effects: string[];
@@ -48,9 +49,10 @@ export const CHECKS = {
     return staged.rolledBack.filter((name) => seen.has(name));
   },
 
-  /** A claim ends in one stamp or with its lease, so a request beyond the logged claims ran beside another. */
-  "every request had a claim of its own"({ arrivals, log }: Evidence) {
-    const claims = tally(namesOf([...new Map(log.map((entry) => [`${entry.name} ${entry.claim}`, entry])).values()]));
+  /** A row has one claim at a time, so a request beyond the number of its claims ran beside another. */
+  "every request had a claim of its own"({ arrivals, log, rows }: Evidence) {
+    const all = [...log, ...rows.filter(({ claim }) => claim)];
+    const claims = tally([...new Map(all.map(({ name, claim }) => [`${name} ${claim}`, name])).values()]);
     return [...tally(namesOf(arrivals))]
       .filter(([name, count]) => count > (claims.get(name) ?? 0))
       .map(([name]) => name);

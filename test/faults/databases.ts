@@ -72,7 +72,7 @@ export async function readTables({ store, dsn }: Fragile) {
      WHERE kind IN ('attempt', 'late', 'lease')`,
   );
   return {
-    rows: await store.query(dsn, `SELECT ${name}, status, "errorClass" FROM ${REQUESTS}`),
+    rows: await store.query(dsn, `SELECT ${name}, status, "errorClass", memql_claim AS claim FROM ${REQUESTS}`),
     log: log.map(({ logged_at, expires_at, ...entry }) => ({
       ...entry,
       loggedAt: Number(logged_at),

@@ -16,7 +16,14 @@ function countBy<Item>(items: Item[], keyOf: (item: Item) => string) {
   return counts;
 }
 
-function figuresOf({ staged, rows, arrivals, log, effects }: Awaited<ReturnType<typeof runWithFaults>>) {
+type Run = Awaited<ReturnType<typeof runWithFaults>>;
+
+/** The database is gone when a failure is read. */
+function storyOf({ rows, log, arrivals }: Run, row: string | undefined) {
+  return JSON.stringify([rows, log, arrivals].map((list) => list.filter(({ name }) => name === row)));
+}
+
+function figuresOf({ staged, rows, arrivals, log, effects }: Run) {
   const once = new Set(arrivals.filter(({ atMostOnce }) => atMostOnce).map(({ name }) => name));
   return {
     acknowledged: staged.acknowledged.length,
@@ -25,6 +32,7 @@ function figuresOf({ staged, rows, arrivals, log, effects }: Awaited<ReturnType<
     requests: arrivals.length,
     atMostOnceKeys: once.size,
     log: countBy(log, ({ kind, name }) => (kind === "lease" && once.has(name) ? "lease, at most once" : kind)),
+    claimsOvertaken: rows.filter(({ claim }) => claim).length,
     effects: effects.length,
   };
 }
@@ -35,7 +43,8 @@ test.each(fragileDatabases)(
   async ({ name, create }) => {
     const run = await runWithFaults(await create(), plan);
     if (soak) process.stdout.write(`${name}: ${JSON.stringify({ ...plan, ...figuresOf(run) }, null, 2)}\n`);
-    expect(violations(run)).toEqual({});
+    const found = violations(run);
+    expect(found, storyOf(run, Object.values(found)[0]?.[0])).toEqual({});
     expect(run).toMatchObject({ settled: true, exitCodes: [0, 0, 0] });
     expect(run.staged.acknowledged.length).toBeGreaterThanOrEqual(plan.rows);
     // Rows that all failed would pass every check.

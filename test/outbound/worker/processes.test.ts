@@ -85,6 +85,25 @@ describe.each(stores)("$name", (store) => {
     expect(arrived()).toEqual([]);
   });
 
+  test("the log tells of a second claim that a late success overtook, though its node then dies", async () => {
+    const answers = gate();
+    const { outbox, receiver, differing, peer, stage } = await sendingTo(store, answers.script, NO_TIMEOUT);
+    const cli = await cliOn(store, differing());
+    await stage("a");
+    await outbox.start();
+    await receiver.waitFor(1);
+    const closed = outbox.close();
+    await endLeases(store, outbox.database);
+    const second = cli.start(["drain"]);
+    await receiver.waitFor(2);
+    await second.kill("SIGKILL");
+    answers.answer(200);
+    await closed;
+    const card = await (await peer()).operations.show("a");
+    expect(outcomesOf(card)).toEqual(["lease retrying", "late sent"]);
+    expect(card.attemptLog[1].detail).toContain("may arrive twice");
+  });
+
   test("on SIGTERM running attempts are stamped, the rest go back unspent, and the exit code is 0", async () => {
     const answers = gate();
     const env = { ...QUIET, ...NO_TIMEOUT, MEMQL_OUTBOUND_DESTINATION_CONCURRENCY: 4 };
