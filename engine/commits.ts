@@ -1,5 +1,5 @@
 import type { Op } from "./op.ts";
-import { TransactionLost } from "./store.ts";
+import { LockTimeout, TransactionLost } from "./store.ts";
 import { apart, type Job, together } from "./together.ts";
 import type { Settled, Transaction } from "./transaction.ts";
 
@@ -7,6 +7,7 @@ const LARGEST_COMMIT = 2000;
 /** A commit that takes longer is probably waiting for a lock, and later calls need not wait with it. */
 const OVERTAKE_AFTER_MS = 50;
 const COMMITS_AT_ONCE = 6;
+const SHARED_WAIT_MS = 500;
 
 export type Write = <Result>(work: (tx: Transaction) => Op<Result>) => Promise<Result>;
 
@@ -71,22 +72,52 @@ export class SharedCommits {
 
   async #commit(batch: Waiting[]): Promise<void> {
     const results = await this.#settle(batch.map(({ job }) => job));
-    batch.forEach(({ resolve, reject }, index) => {
-      const result = results[index];
-      if (result?.ok) resolve(result.value);
-      else reject(result?.error);
+    const isBlocked = (result?: Settled<unknown>): boolean =>
+      batch.length > 1 && result?.ok === false && result.error instanceof LockTimeout;
+    const blocked = batch.filter((_, index) => isBlocked(results[index]));
+    batch.forEach((waiting, index) => {
+      if (!isBlocked(results[index])) answer(waiting, results[index]);
     });
+    if (blocked.length === 0) return;
+    const jobs = blocked.map(({ job }) => job);
+    const late = await this.#write((tx) => patiently(tx, jobs)).catch((error: unknown) => failAll(jobs, error));
+    for (const [index, waiting] of blocked.entries()) answer(waiting, late[index]);
   }
 
-  /** Savepoints are slow, so they are used only once a call has failed. */
+  /** Savepoints are slow, so they are used only once a call has failed. A call with company waits little for a lock. */
   async #settle(jobs: Job<unknown>[]): Promise<Settled<unknown>[]> {
-    const failAll = (error: unknown): Settled<unknown>[] => jobs.map(() => ({ ok: false, error }));
     try {
-      const values = await this.#write((tx) => together(tx, jobs));
+      const values = await this.#write(function* (tx) {
+        if (jobs.length > 1) yield* tx.dialect.waitAtMost(SHARED_WAIT_MS);
+        return yield* together(tx, jobs);
+      });
       return values.map((value) => ({ ok: true, value }));
     } catch (error) {
-      if (jobs.length === 1 || error instanceof TransactionLost) return failAll(error);
-      return this.#write((tx) => apart(tx, jobs)).catch(failAll);
+      if (jobs.length === 1 || error instanceof TransactionLost) return failAll(jobs, error);
+      return this.#write(function* (tx) {
+        yield* tx.dialect.waitAtMost(1);
+        return yield* apart(tx, jobs);
+      }).catch((cause: unknown) => failAll(jobs, cause));
     }
   }
+}
+
+/** Calls that all met a lock share one full wait for it. */
+function* patiently(tx: Transaction, jobs: Job<unknown>[]): Op<Settled<unknown>[]> {
+  const results: Settled<unknown>[] = [];
+  for (const job of jobs) {
+    const result = yield* tx.isolated(job.start(tx));
+    if (!result.ok && result.error instanceof LockTimeout) yield* tx.dialect.waitAtMost(1);
+    results.push(result);
+  }
+  return results;
+}
+
+function failAll(jobs: Job<unknown>[], error: unknown): Settled<unknown>[] {
+  return jobs.map(() => ({ ok: false, error }));
+}
+
+function answer({ resolve, reject }: Waiting, result: Settled<unknown> | undefined): void {
+  if (result?.ok) resolve(result.value);
+  else reject(result?.error);
 }

@@ -74,13 +74,14 @@ export class Engine {
       if (callable.kind !== "query") continue;
       queries.set(callable.concept.id, [...(queries.get(callable.concept.id) ?? []), callable]);
     }
-    await migrate(options.store, {
+    const schema = {
       plugin: options.plugin,
       concepts: [...engine.#rows.values()]
         .filter(({ hooks }) => !hooks.view)
         .map(({ table }) => ({ table, indexes: indexesOf(table, queries.get(table.concept.id) ?? []) })),
       subscriptions: engine.events.registrations,
-    });
+    };
+    await migrate(options.store, schema, options.log);
     return engine;
   }
 

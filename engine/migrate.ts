@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
 import { MemqlError } from "../dsl/index.ts";
 import { type Registration, register, unregistered } from "./events/subscriptions.ts";
 import { change, type Op, script, select } from "./op.ts";
-import type { Dialect, Store } from "./store.ts";
+import { type Dialect, LockTimeout, type Log, type Store } from "./store.ts";
 import { isCurrent, migrateConcept, readLayouts, type Wanted } from "./tables/schema.ts";
 
 /** The engine, or a plugin. Its format's version is the number of its migrations that have run. */
@@ -13,6 +14,10 @@ export interface Component {
 }
 
 const ENGINE: Component = { name: "engine", migrations: (store) => new URL(`${store}/migrations/`, import.meta.url) };
+
+/** While a change waits for a table, everybody else waits behind it. So it steps back, and comes again. */
+const TABLE_WAIT_MS = 500;
+const STEP_BACK_MS = 1000;
 
 export interface Schema {
   plugin: Component;
@@ -65,6 +70,7 @@ function* isReady(dialect: Dialect, schema: Schema): Op<boolean> {
 
 function* migrateAll(dialect: Dialect, schema: Schema): Op<void> {
   yield* dialect.lock("migrations");
+  yield* dialect.waitAtMost(TABLE_WAIT_MS);
   if (!(yield* isSetUp(dialect))) {
     yield* change("CREATE TABLE memql_formats (component TEXT PRIMARY KEY, version INTEGER NOT NULL)");
   }
@@ -80,7 +86,15 @@ function* migrateAll(dialect: Dialect, schema: Schema): Op<void> {
 }
 
 /** All of the change or none of it, one node at a time. A start that has nothing to change only reads. */
-export async function migrate(store: Store, schema: Schema): Promise<void> {
+export async function migrate(store: Store, schema: Schema, log: Log): Promise<void> {
   if (await store.read(isReady(store.dialect, schema))) return;
-  await store.write(() => migrateAll(store.dialect, schema), { patient: true });
+  for (let tries = 0; ; tries++) {
+    try {
+      return await store.write(() => migrateAll(store.dialect, schema), { patient: true });
+    } catch (error) {
+      if (!(error instanceof LockTimeout)) throw error;
+      if (tries === 0) log.warn({}, "a table has to change; waiting for the transactions that use it to end");
+    }
+    await pause(STEP_BACK_MS);
+  }
 }

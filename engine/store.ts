@@ -36,6 +36,8 @@ export interface Dialect {
   /** Locks a name until the transaction ends. */
   lock(name: string): Op<void>;
   tryLock(name: string): Op<boolean>;
+  /** For the rest of the transaction, a longer wait for a lock is a `LockTimeout`. */
+  waitAtMost(ms: number): Op<void>;
   /** Gives each row's new `memql_seq`, or undefined where a unique key was taken. The first column is the id. */
   insertNew(table: string, columns: Column[], rows: Cell[][]): Op<(number | undefined)[]>;
   insertAll(table: string, columns: Column[], rows: Cell[][]): Op<void>;
@@ -77,6 +79,9 @@ export interface Store {
 
 /** The database ended the whole transaction, so no savepoint can contain this error. */
 export class TransactionLost extends MemqlError {}
+
+/** A statement gave up waiting for another transaction's lock. */
+export class LockTimeout extends MemqlError {}
 
 export interface Log {
   info(fields: object, message: string): void;

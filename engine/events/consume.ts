@@ -13,6 +13,8 @@ const BATCH = 250;
 const BATCH_WITH_LARGE = 20;
 /** A batch holds its locks, and with SQLite the event loop. After this long its other events wait for the next one. */
 const BATCH_MS = 200;
+/** A run that meets a row which somebody holds for long is put off, so that other runs need not wait with it. */
+const RUN_WAIT_MS = 500;
 const LONGEST_ERROR = 2000;
 
 interface Event {
@@ -21,6 +23,8 @@ interface Event {
   payload: string;
   chain: string[];
   attempts: number;
+  /** Never before that of an earlier event of its row. */
+  dueAt: number;
 }
 
 export interface Failure {
@@ -53,8 +57,8 @@ class ChainTooLong extends MemqlError {}
 function* take(tx: Transaction, { automation, only }: Consumer): Op<{ events: Event[]; seen: number }> {
   const { registration } = automation;
   const own = only ? `AND memql_seq > ${only.afterSeq} AND created_at = ${only.now}` : "";
-  const rows = yield* select<[number, string, string, string | null, number, number | null]>(
-    `SELECT memql_seq, row_id, payload, chain, attempts,
+  const rows = yield* select<[number, string, string, string | null, number, number, number | null]>(
+    `SELECT memql_seq, row_id, payload, chain, attempts, due_at,
        (SELECT max(earlier.memql_seq) FROM memql_events AS earlier ${tx.dialect.using("memql_events_row")}
         WHERE earlier.subscription = e.subscription AND earlier.row_id = e.row_id AND earlier.memql_seq < e.memql_seq)
      FROM memql_events AS e WHERE subscription = ? AND due_at <= ? ${own} ORDER BY due_at, memql_seq LIMIT ?`,
@@ -62,17 +66,19 @@ function* take(tx: Transaction, { automation, only }: Consumer): Op<{ events: Ev
   );
   const events = new Map<number, Event>();
   const waiting: number[] = [];
-  for (const [seq, rowId, payload, chain, attempts, previous] of rows.toSorted((a, b) => a[0] - b[0])) {
+  for (const [seq, rowId, payload, chain, attempts, ownDueAt, previous] of rows.toSorted((a, b) => a[0] - b[0])) {
     // A schedule's ticks belong to no row, so one that fails does not hold back the next.
     const inTurn = previous === null || rowId === "" || events.has(previous) || previous <= (only?.afterSeq ?? 0);
-    if (inTurn) events.set(seq, { seq, rowId, payload, chain: chainOf(chain), attempts });
+    const dueAt = Math.max(ownDueAt, events.get(previous ?? 0)?.dueAt ?? 0);
+    if (inTurn) events.set(seq, { seq, rowId, payload, chain: chainOf(chain), attempts, dueAt });
     else waiting.push(seq);
   }
   if (waiting.length > 0) {
     const picked = tx.dialect.oneOf("memql_seq", "integer");
     yield* send(`UPDATE memql_events SET due_at = NULL WHERE ${picked}`, [tx.dialect.list(waiting)]);
   }
-  return { events: [...events.values()], seen: rows.length };
+  // A batch may be cut short, so retries must not always come first.
+  return { events: [...events.values()].sort((a, b) => a.dueAt - b.dueAt), seen: rows.length };
 }
 
 function* runEvent(tx: Transaction, consumer: Consumer, event: Event): Op<Written[] | undefined> {
@@ -132,6 +138,7 @@ export function* consume(tx: Transaction, consumer: Consumer, careful: boolean):
   const { automation } = consumer;
   const { key } = automation.registration;
   if (!(yield* tx.dialect.tryLock(lockName(key)))) return { seen: 0, failures: [], traces: [] };
+  yield* tx.dialect.waitAtMost(RUN_WAIT_MS);
   const { events, seen } = yield* take(tx, consumer);
 
   const errors = new Map<Event, unknown>();

@@ -59,6 +59,7 @@ export const postgresDialect: Dialect = {
   *lock(name) {
     yield* select(`SELECT pg_advisory_xact_lock(${LOCK_KEY})`, [name]);
   },
+  waitAtMost: (ms) => send(`SET LOCAL lock_timeout = ${ms}`),
   *tryLock(name) {
     const [row] = yield* select<[boolean]>(`SELECT pg_try_advisory_xact_lock(${LOCK_KEY})`, [name]);
     return row?.[0] === true;

@@ -1,5 +1,5 @@
 import { MemqlError, messageOf } from "../../dsl/errors.ts";
-import { TransactionLost, uniqueViolation } from "../store.ts";
+import { LockTimeout, TransactionLost, uniqueViolation } from "../store.ts";
 
 /** The server rolled the transaction back to let another one through. */
 export class Deadlock extends TransactionLost {}
@@ -25,7 +25,7 @@ export function explain(cause: unknown): MemqlError {
   }
   if (state === "55P03") {
     const message = "a row is locked by another transaction that has not ended; nothing was written, so try again";
-    return new MemqlError("databaseUnavailable", message, { cause });
+    return new LockTimeout("databaseUnavailable", message, { cause });
   }
   if (state === "23505") return uniqueViolation(reason, cause);
   if (state === "54000") {

@@ -92,6 +92,7 @@ export const sqliteDialect: Dialect = {
   // An INTEGER column keeps fractions as they are.
   *widen() {},
   *lock() {},
+  *waitAtMost() {},
   // biome-ignore lint/correctness/useYield: the lock is always free
   *tryLock() {
     return true;

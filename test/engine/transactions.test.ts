@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { BatchError } from "../../outbound/index.ts";
-import { outboxOn } from "../support/outbox.ts";
+import { eventually, outboxOn } from "../support/outbox.ts";
 import { postgres, stores } from "../support/stores.ts";
 import { BANK, balances, blocked, clientOf, range, refusal } from "./support.ts";
 
@@ -166,5 +166,52 @@ describe.skipIf(!postgres)("a deadlock on PostgreSQL", () => {
     );
     expect(outcome).toMatchObject({ code: "databaseUnavailable", retryable: true });
     expect([calls, stored]).toEqual([1, { a: 10, b: 10, gate: 0 }]);
+  });
+});
+
+describe.skipIf(!postgres)("a row that an application holds on PostgreSQL", () => {
+  const following = `${BANK}
+    concept order { account string! }
+    mutation order order { args { account string! } insert { args.account } }
+    @trigger(event="node.created", concept="v1:app:order")
+    automation pay { args { account string! } setBalance(id: args.account, balance: 1) }`;
+
+  async function holding() {
+    const outbox = await outboxOn(postgres, { pack: following });
+    await outbox.call("setBalance", { id: "held", balance: 0 });
+    const client = await clientOf(outbox.database);
+    await client.query("BEGIN");
+    await outbox.within(client).call("setBalance", { id: "held", balance: 10 });
+    return { outbox, release: () => client.query("COMMIT") };
+  }
+
+  test("delays only the calls of a shared commit that need it", async () => {
+    const { outbox, release } = await holding();
+    const [first, free, second] = ["held", "free", "held"].map((id) => outbox.call("setBalance", { id, balance: 1 }));
+    await free;
+    await release();
+    await Promise.all([first, second]);
+    expect(await balances(outbox)).toEqual({ held: 1, free: 1 });
+  });
+
+  test("puts off only the automation run that needs it, and costs that run no attempt", async () => {
+    const { outbox, release } = await holding();
+    await outbox.callMany("order", [{ account: "held" }, { account: "free" }]);
+    await outbox.start();
+    await eventually(async () => (await balances(outbox)).free);
+    const events = await postgres.query(outbox.database, "SELECT attempts::int, last_error FROM memql_events");
+    expect(events).toEqual([{ attempts: 0, last_error: expect.stringContaining("locked") }]);
+    await release();
+    await eventually(async () => (await balances(outbox)).held === 1);
+  });
+
+  test("makes a schema change wait without stopping the nodes that run", async () => {
+    const { outbox, release } = await holding();
+    const pack = following.replace("concept account {", "concept account { note string,");
+    const next = outboxOn(postgres, { pack, database: outbox.database });
+    await blocked(outbox.database);
+    await outbox.call("setBalance", { id: "free", balance: 1 });
+    await release();
+    expect(await balances(await next)).toEqual({ held: 10, free: 1 });
   });
 });
