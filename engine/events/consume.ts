@@ -104,7 +104,7 @@ export function* removeEvents(tx: Transaction, key: string, events: { seq: numbe
     dialect.list(events.map(({ seq }) => seq)),
   ]);
   yield* send(
-    `UPDATE memql_events ${dialect.using("memql_events_row")} SET due_at = created_at
+    `UPDATE memql_events ${dialect.using("memql_events_asleep")} SET due_at = created_at
      WHERE subscription = ? AND ${dialect.oneOf("row_id", "text")} AND due_at IS NULL AND parked_at IS NULL`,
     [key, dialect.list(events.map(({ rowId }) => rowId))],
   );

@@ -22,7 +22,9 @@ query item unowned { filter row => row.owner == nil sort "row.n" }
 query item from { args { n int! } filter row => row.n >= args.n sort "row.n" }
 query item coded { args { prefix string! } filter row => row.code startsWith args.prefix sort "row.code" }
 @trigger(event="node.created", concept="v1:app:item")
-automation seen { args { id string! } byId(id: args.id) }`;
+automation seen { args { id string! } byId(id: args.id) }
+@trigger(event="node.updated", concept="v1:app:item")
+automation changed { args { id string! } byId(id: args.id) }`;
 
 const READ_SO_FAR = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'memql%'";
 
@@ -62,6 +64,12 @@ describe.each(stores)("$name", (store) => {
       text: "t",
     }));
     await runtime.batch(items.map((args) => ({ name: "put", args })));
+    // A backlog of events that all belong to one row.
+    await store.query(
+      runtime.settings.database,
+      `INSERT INTO memql_events (subscription, row_id, payload, created_at, due_at)
+       SELECT 'changed node.updated v1:app:item', '0', payload, created_at, due_at FROM memql_events`,
+    );
     if (store.name === "postgres") await store.query(runtime.settings.database, "ANALYZE");
 
     const waste = [];

@@ -31,6 +31,7 @@ CREATE TABLE memql_events (
 );
 CREATE INDEX memql_events_due ON memql_events (subscription, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX memql_events_row ON memql_events (subscription, row_id);
+CREATE INDEX memql_events_asleep ON memql_events (subscription, row_id) WHERE due_at IS NULL AND parked_at IS NULL;
 CREATE INDEX memql_events_parked ON memql_events (memql_seq) WHERE parked_at IS NOT NULL;
 
 CREATE TABLE memql_guards (
