@@ -1,4 +1,4 @@
-/** Staging over HTTP, beside a fastify route that parses the same request and stores nothing. */
+/** The built package staging over HTTP, beside a fastify route that parses the same request and stores nothing. */
 
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
@@ -15,8 +15,8 @@ const TOKEN = randomUUID();
 const BODY = JSON.stringify({ type: "order.shipped", padding: "x".repeat(987) });
 
 async function startContestant(kind: "bare" | "product", database: string) {
-  const child = fork(new URL("http-server.ts", import.meta.url), [kind, database, TOKEN], {
-    execArgv: ["--import", "tsx"],
+  const child = fork(new URL("http-server.mjs", import.meta.url), [kind, database, TOKEN], {
+    execArgv: [],
   });
   const exited = once(child, "exit");
   async function reply() {

@@ -1,18 +1,18 @@
 /** The server side of http.ts: `bare`, or `product` and a database. It sends its URL, and counts its rows when asked. */
 import Fastify from "fastify";
-import { startServer } from "../../outbound/operator/http/server.ts";
-import { openRuntime } from "../../outbound/runtime.ts";
+import { startServer } from "../../dist/outbound/operator/http/server.js";
+import { openRuntime } from "../../dist/outbound/runtime.js";
 
 async function bare() {
   let count = 0;
-  const app = Fastify().post<{ Body: { requestId: string } }>("/api/call/:name", async ({ body }) => {
+  const app = Fastify().post("/api/call/:name", async ({ body }) => {
     count++;
     return { result: { id: body.requestId, status: "pending" } };
   });
   return { url: await app.listen({ host: "127.0.0.1", port: 0 }), count: async () => count, close: () => app.close() };
 }
 
-async function product(database: string, token: string) {
+async function product(database, token) {
   const runtime = await openRuntime({ database, env: { MEMQL_HTTP_ADDRESS: "127.0.0.1:0", MEMQL_API_TOKEN: token } });
   const server = await startServer(runtime);
   return {
@@ -24,6 +24,6 @@ async function product(database: string, token: string) {
 
 const [kind, database = "", token = ""] = process.argv.slice(2);
 const server = await (kind === "bare" ? bare() : product(database, token));
-process.on("message", async () => process.send?.(await server.count()));
+process.on("message", async () => process.send(await server.count()));
 process.on("disconnect", () => server.close());
-process.send?.(server.url);
+process.send(server.url);
