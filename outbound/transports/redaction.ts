@@ -8,6 +8,8 @@ const SHORTEST_SECRET = 4;
 const PIECE = 64;
 const ANCHOR = 12;
 const SHORTEST_ENCODED = 8;
+/** The last piece may be twice as long, and a character of four bytes, percent-encoded twice, takes twenty. */
+const LONGEST_SPELLING = 2 * PIECE * 20;
 
 const JSON_LETTERS: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f" };
 const ENTITIES: Record<string, string> = { "&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos" };
@@ -56,61 +58,73 @@ function encodedForms(secret: string): string[] {
   return [...new Set(forms)].filter((form) => form.length >= SHORTEST_ENCODED);
 }
 
-function pieces(form: string): string[][] {
+/** Letters and digits are never escaped, so a text that holds a piece holds each run of them as it is. */
+interface Piece {
+  text: string;
+  /** From its longest run. */
+  anchor: string;
+  /** From the run that it starts with, if it does. */
+  lead: string;
+}
+
+function split(form: string): string[] {
   const characters = [...form];
   const count = Math.max(1, Math.floor(characters.length / PIECE));
   return Array.from({ length: count }, (_, index) =>
-    characters.slice(index * PIECE, index === count - 1 ? undefined : (index + 1) * PIECE),
+    characters.slice(index * PIECE, index === count - 1 ? undefined : (index + 1) * PIECE).join(""),
   );
 }
 
-function soughtPieces(secret: string): string[][] {
-  return [secret, ...encodedForms(secret)].flatMap(pieces);
+function soughtPieces(secret: string): Piece[] {
+  return [...new Set([secret, ...encodedForms(secret)].flatMap(split))].map((text) => {
+    const runs = text.split(/[^a-z\d]+/i).map((run) => run.slice(0, ANCHOR));
+    const anchor = runs.reduce((longest, run) => (run.length > longest.length ? run : longest));
+    return { text, anchor, lead: runs[0] ?? "" };
+  });
 }
 
-/** Letters and digits are never escaped, so a text that holds a piece holds its longest run of them as it is. */
-function anchorsOf(secret: string): string[] {
-  const longestRun = (piece: string[]): string =>
-    piece
-      .join("")
-      .split(/[^a-z\d]+/i)
-      .reduce((longest, run) => (run.length > longest.length ? run : longest));
-  return [...new Set(soughtPieces(secret).map((piece) => longestRun(piece).slice(0, ANCHOR)))];
+function mayEndIn(tail: string, { lead }: Piece): boolean {
+  return tail.includes(lead) || [...lead].some((_, index) => tail.endsWith(lead.slice(0, index + 1)));
 }
 
-/** In a text that was cut, the start of a secret at the very end counts as the secret. */
-function compile(secret: string, cut: boolean): RegExp {
-  const alternatives = soughtPieces(secret).map((piece) =>
-    piece.map((each, index) => `(?:${spellings(each)}${cut && index > 0 ? "|$" : ""})`).join(""),
-  );
-  return new RegExp(alternatives.join("|"), "g");
+/** In a text that was cut, the start of a piece at the very end counts as the piece. */
+function compile(piece: string, cut: boolean): RegExp {
+  const characters = [...piece].map((each, index) => `(?:${spellings(each)}${cut && index > 0 ? "|$" : ""})`);
+  return new RegExp(characters.join(""), "g");
 }
 
 /** Returns the text without the secrets. `cut` says that the text stops short of what the other side wrote. */
-export type Redact = (text: string, secrets: readonly string[], cut?: boolean) => string;
+type Redact = (text: string, secrets: readonly string[], cut?: boolean) => string;
 
 export function createRedactor(): Redact {
-  const anchors = new BoundedCache<string[]>(16_384);
-  const forWhole = new BoundedCache<RegExp>(256);
-  const forCut = new BoundedCache<RegExp>(256);
-
-  // A pattern takes milliseconds to compile, which a node with a key for each customer could not spend on every answer.
-  function mayHold(text: string, secret: string): boolean {
-    if (text.length < Math.min(secret.length, PIECE)) return false;
-    return (anchors.get(secret) ?? anchors.set(secret, anchorsOf(secret))).some((anchor) => text.includes(anchor));
-  }
+  const pieces = new BoundedCache<Piece[]>(16_384);
+  const forWhole = new BoundedCache<RegExp>(1024);
+  const forCut = new BoundedCache<RegExp>(1024);
 
   return (text, secrets, cut = false) => {
-    const patterns = cut ? forCut : forWhole;
     const searched = cut ? text.slice(0, -32) + text.slice(-32).replace(BROKEN_END, "") : text;
+    const tail = cut ? searched.slice(-LONGEST_SPELLING) : "";
     // Every secret is sought in the same text: masking one first would hide a longer one that contains it.
     let masked: Uint8Array | undefined;
-    for (const secret of secrets) {
-      if (secret.length < SHORTEST_SECRET || !(cut || mayHold(searched, secret))) continue;
-      const pattern = patterns.get(secret) ?? patterns.set(secret, compile(secret, cut));
+
+    function mask({ text: piece }: Piece, atEnd: boolean): void {
+      const patterns = atEnd ? forCut : forWhole;
+      const pattern = patterns.get(piece) ?? patterns.set(piece, compile(piece, atEnd));
+      pattern.lastIndex = atEnd ? searched.length - tail.length : 0;
       for (let match = pattern.exec(searched); match; match = pattern.exec(searched)) {
         masked ??= new Uint8Array(searched.length);
         masked.fill(1, match.index, pattern.lastIndex);
+        // A piece that repeats itself may also match just before its true place.
+        pattern.lastIndex = match.index + 1;
+      }
+    }
+
+    for (const secret of secrets) {
+      if (secret.length < SHORTEST_SECRET || (!cut && searched.length < Math.min(secret.length, PIECE))) continue;
+      // Patterns are slow to compile, and a private key has hundreds of pieces, so only those that may match get one.
+      for (const piece of pieces.get(secret) ?? pieces.set(secret, soughtPieces(secret))) {
+        if (searched.includes(piece.anchor)) mask(piece, false);
+        if (cut && mayEndIn(tail, piece)) mask(piece, true);
       }
     }
     return masked ? applyMask(searched, masked) : searched;
