@@ -59,7 +59,8 @@ export function createEmailPolicy(allowlist: readonly string[]): EmailPolicy {
   return (target) => {
     const mailbox = parseMailbox(target);
     if (!mailbox) {
-      const shown = JSON.stringify(target.slice(0, LONGEST_ADDRESS));
+      // Quoted whole or not at all: the redactor would not know the first part of a secret address.
+      const shown = target.length > LONGEST_ADDRESS ? `of ${target.length} characters` : JSON.stringify(target);
       throw new Refusal(
         "policy",
         `target ${shown} is not one bare mailbox; write it like ada@example.com, with no name, list, quotes, % or !`,

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createRedactor } from "../../../outbound/transports/redaction.ts";
@@ -59,6 +60,17 @@ describe("the redactor", () => {
     expect(redact(`(${json(key)})`, [key], true)).toMatch(/^\(\[redacted\]/);
   });
 
+  test("takes a certificate bundle and a long answer that was cut in the middle of it", () => {
+    const bundle = Array.from({ length: 400 }, (_, index) => hash("sha384", `${index}`, "base64")).join("");
+    const answer = "a long answer. ".repeat(8000);
+    expect(redact(answer + bundle.slice(0, 1000), [bundle], true)).toBe(`${answer}[redacted]`);
+  });
+
+  test("masks the end of a secret that repeats itself", () => {
+    const secret = "abc".repeat(50);
+    expect(redact(`<${secret}>`, [secret])).toBe("<[redacted]>");
+  });
+
   test("leaves other text alone", () => {
     expect(redact("50% of \\u0041 &amp; hunt", ["hunter2", "of"])).toBe("50% of \\u0041 &amp; hunt");
   });
@@ -112,6 +124,16 @@ describe("a report", () => {
     const receiver = await receiving({ body: `whsec_${key} ${key}` });
     const courier = courierWith({ webhookAllowlist: [receiver.url], webhookSigningSecrets: [`whsec_${key}`] });
     expect((await courier.send(direct(receiver.url))).excerpt).toBe("[redacted] [redacted]");
+  });
+
+  test("holds no part of a long secret address that an email channel was pointed at", async () => {
+    const credentials = { CHAT: `https://chat.example/${"a/".repeat(105)}?sig=querysecret-${"0".repeat(30)}` };
+    const mail = { transport: "log", sender: "billing@example.com" };
+    const report = await courierWith({ emailAllowlist: ["*"], mail, credentials }).send(
+      onChannel({ medium: "email", address: "credential:CHAT" }),
+    );
+    expect(report.verdict).toMatchObject({ kind: "failed", errorClass: "policy" });
+    expect(JSON.stringify(report)).not.toContain("querysecret");
   });
 
   test.each(["delivered", "unlisted", "unresolved", "private", "malformed"])(
