@@ -25,7 +25,7 @@ async function openSession(smtp: SmtpSettings, link: Link): Promise<SMTPConnecti
     secure: smtp.tls === "implicit",
     requireTLS: smtp.tls === "starttls",
     ignoreTLS: smtp.tls === "none",
-    tls: { ca: smtp.ca },
+    tls: { ca: smtp.ca, rejectUnauthorized: true },
     connectionTimeout: NEVER_MS,
     greetingTimeout: NEVER_MS,
     socketTimeout: NEVER_MS,

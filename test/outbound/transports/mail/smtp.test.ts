@@ -1,8 +1,9 @@
 import { simpleParser } from "mailparser";
 import { pino } from "pino";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { readSettings } from "../../../../outbound/settings.ts";
 import { verifyMail } from "../../../../outbound/transports/mail/index.ts";
+import { onChannel } from "../../../support/courier.ts";
 import { ALLOW_RECIPIENT, attachment, courierFrom, email, PDF, RECIPIENT, running } from "../../../support/mail.ts";
 import { makeMailTls } from "../../../support/mail-tls.ts";
 import { needs } from "../../../support/programs.ts";
@@ -277,6 +278,14 @@ describe.skipIf(!openssl).each(["starttls", "implicit"] as const)("%s", (mode) =
     expect(smtp.seen.logins).toBe(0);
   });
 
+  test("checks the certificate whatever NODE_TLS_REJECT_UNAUTHORIZED says", async () => {
+    const { smtp, courier } = await setUp({ login, tls: { ...tls, mode } }, { MEMQL_EMAIL_CA_FILE: "" });
+    vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect((await courier.send(email())).verdict.kind).toBe("retry");
+    expect(smtp.seen.logins).toBe(0);
+  });
+
   test("silence after the dot is a lost answer", async () => {
     const { smtp, courier } = await setUp({ tls: { ...tls, mode } });
     await courier.send(email());
@@ -294,4 +303,12 @@ test("the log sender logs the email without its content, under the same policy",
   expect((await courier.send(email(), () => false)).verdict.kind).toBe("unstarted");
   expect(lines.map((line) => JSON.parse(line))).toMatchObject([{ id: "row-1", to: RECIPIENT }]);
   expect(lines.join()).not.toMatch(/shipped|Your order/);
+});
+
+test("the log sender shows a secret address by name", async () => {
+  const lines: string[] = [];
+  const log = pino({}, { write: (line) => lines.push(line) });
+  const env = { MEMQL_EMAIL_TRANSPORT: "log", MEMQL_OUTBOUND_CREDENTIAL_INBOX: RECIPIENT, ...ALLOW_RECIPIENT };
+  await courierFrom(env, { log }).send(onChannel({ medium: "email", address: "credential:INBOX" }));
+  expect(lines.map((line) => JSON.parse(line).to)).toEqual(["credential:INBOX"]);
 });
