@@ -1,12 +1,13 @@
 import { type AuthenticationResult, ConfidentialClientApplication, type INetworkModule } from "@azure/msal-node";
 import { messageOf } from "../../../dsl/errors.ts";
 import type { GraphSettings } from "../../settings-mail.ts";
+import { RESPONSE_BODY_BYTES } from "../report-text.ts";
 import { parseAnswer, valueAt } from "../webhook/answer.ts";
 import { describeFault, describeStatus, isRetryable, isSuccess, isUnreachable } from "../webhook/classify.ts";
-import { DeadlinePassed, exchange, type Outcome } from "../webhook/exchange.ts";
+import { exchange, type Outcome } from "../webhook/exchange.ts";
 import type { IdleLines, Site } from "../webhook/sockets.ts";
-import type { NoToken, Token } from "../webhook/tokens.ts";
-import { ANSWER_BYTES, trustedSite } from "./graph-http.ts";
+import { type NoToken, newToken, type Token, TokenHolder } from "../webhook/token-holder.ts";
+import { trustedSite } from "./trusted-site.ts";
 
 const RENEWAL_MARGIN_MS = 300_000;
 
@@ -53,8 +54,7 @@ export class GraphTokens {
   readonly #graph: GraphSettings;
   readonly #site: Site;
   readonly #idle: IdleLines;
-  #held: Token | undefined;
-  #fetching: Promise<Token | NoToken> | undefined;
+  readonly #holder = new TokenHolder();
 
   constructor(graph: GraphSettings, idle: IdleLines) {
     this.#graph = graph;
@@ -62,21 +62,16 @@ export class GraphTokens {
     this.#idle = idle;
   }
 
-  async get(deadline: number, timeoutMs: number): Promise<Token | NoToken> {
-    if (this.#held && performance.now() < this.#held.renewAt) return this.#held;
-    this.#fetching ??= this.#fetch(deadline, timeoutMs).finally(() => {
-      this.#fetching = undefined;
-    });
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<NoToken>((resolve) => {
-      const fault = { kind: "lost", error: new DeadlinePassed() } as const;
-      timer = setTimeout(() => resolve(noToken(fault, undefined, timeoutMs)), deadline - performance.now());
-    });
-    return Promise.race([this.#fetching, late]).finally(() => clearTimeout(timer));
+  get(deadline: number, timeoutMs: number): Promise<Token | NoToken> {
+    return this.#holder.get(
+      deadline,
+      () => this.#fetch(deadline, timeoutMs),
+      (fault) => noToken(fault, undefined, timeoutMs),
+    );
   }
 
   drop(token: Token): void {
-    if (this.#held === token) this.#held = undefined;
+    this.#holder.drop(token);
   }
 
   async #fetch(deadline: number, timeoutMs: number): Promise<Token | NoToken> {
@@ -88,7 +83,7 @@ export class GraphTokens {
         const { pathname, search } = new URL(address);
         const request = { path: pathname + search, headers: Object.entries(headers).flat(), body: Buffer.from(body) };
         outcome = await exchange(
-          { ...request, site: this.#site, method: "POST", fresh: true, deadline, answerBytes: ANSWER_BYTES },
+          { ...request, site: this.#site, method: "POST", fresh: true, deadline, answerBytes: RESPONSE_BODY_BYTES },
           this.#idle,
         );
         if (outcome.kind !== "answer") throw new Error("no answer came");
@@ -98,11 +93,7 @@ export class GraphTokens {
     try {
       const result = await acquire(this.#graph, networkClient);
       if (!result?.accessToken) throw new Error("the sign-in service's answer holds none");
-      const life = Number(result.expiresOn) - Date.now();
-      const issuedAt = performance.now();
-      const renewAt = issuedAt + life - Math.min(life / 2, RENEWAL_MARGIN_MS);
-      this.#held = { kind: "token", value: result.accessToken, issuedAt, renewAt };
-      return this.#held;
+      return newToken(result.accessToken, Number(result.expiresOn) - Date.now(), RENEWAL_MARGIN_MS);
     } catch (error) {
       return noToken(outcome, error, timeoutMs);
     }

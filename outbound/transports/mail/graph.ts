@@ -2,14 +2,15 @@ import { DEFAULT_DOUBT_STATUSES } from "../../channels/names.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { GraphSettings } from "../../settings-mail.ts";
 import type { MayWrite, Message, Report, Verdict } from "../message.ts";
+import { RESPONSE_BODY_BYTES } from "../report-text.ts";
 import type { Attempt, Raw } from "../transport.ts";
 import { parseAnswer, valueAt } from "../webhook/answer.ts";
 import { classifyStatus, describeFault, describeStatus, isUnreachable } from "../webhook/classify.ts";
 import { type Answer, exchange, type Outcome } from "../webhook/exchange.ts";
 import { IdleLines } from "../webhook/sockets.ts";
-import { ANSWER_BYTES, trustedSite } from "./graph-http.ts";
 import { GraphTokens } from "./graph-tokens.ts";
 import type { Letter, Sender } from "./letter.ts";
+import { trustedSite } from "./trusted-site.ts";
 
 const LARGEST_REQUEST_BYTES = 4 * 1024 * 1024;
 
@@ -78,7 +79,7 @@ export function createGraphSender(graph: GraphSettings, concurrency: number): Se
       if (token.kind === "noToken") return { verdict: token.verdict, unreachable: token.unreachable };
       secrets.push(token.value);
       const headers = ["Authorization", `Bearer ${token.value}`, "Content-Type", "application/json"];
-      const outcome = await exchange({ ...request, headers, answerBytes: ANSWER_BYTES }, idle);
+      const outcome = await exchange({ ...request, headers, answerBytes: RESPONSE_BODY_BYTES }, idle);
       if (renewed || outcome.kind !== "answer" || outcome.status !== 401) return toReport(outcome, message);
       tokens.drop(token);
     }

@@ -7,7 +7,8 @@ import type { FindDestination } from "./destinations.ts";
 import { exchange, type Outcome, type Request } from "./exchange.ts";
 import { baseHeaders } from "./request-headers.ts";
 import type { IdleLines } from "./sockets.ts";
-import { type NoToken, Tokens } from "./tokens.ts";
+import type { NoToken } from "./token-holder.ts";
+import { Tokens } from "./tokens.ts";
 
 /** An id or a state may come after a long document in the answer. */
 const JSON_ANSWER_BYTES = 4 * 1024 * 1024;

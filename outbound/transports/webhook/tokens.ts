@@ -1,33 +1,19 @@
 /** OAuth2 access tokens, by the client credentials grant. */
 import type { OAuthClient } from "../../channels/auth.ts";
 import { headerValueProblem } from "../../channels/header-rules.ts";
-import type { Verdict } from "../message.ts";
+import { RESPONSE_BODY_BYTES } from "../report-text.ts";
 import { parseAnswer, valueAt } from "./answer.ts";
 import { describeFault, describeStatus, isRetryable, isSuccess, isUnreachable, rethrowRefusal } from "./classify.ts";
 import type { Destination } from "./destinations.ts";
-import { type Answer, DeadlinePassed, exchange, type Fault } from "./exchange.ts";
+import { type Answer, exchange, type Fault } from "./exchange.ts";
 import { USER_AGENT } from "./request-headers.ts";
 import type { IdleLines } from "./sockets.ts";
+import { type NoToken, newToken, type Token, TokenHolder } from "./token-holder.ts";
 
-const ANSWER_BYTES = 64 * 1024;
 const UNSTATED_LIFE_MS = 300_000;
-const LONGEST_MARGIN_MS = 60_000;
+const RENEWAL_MARGIN_MS = 60_000;
 
-export interface Token {
-  kind: "token";
-  value: string;
-  /** Both on the clock of `performance.now()`. */
-  issuedAt: number;
-  renewAt: number;
-}
-
-export interface NoToken {
-  kind: "noToken";
-  verdict: Extract<Verdict, { kind: "retry" | "failed" }>;
-  unreachable: boolean;
-}
-
-export interface TokenRequest {
+interface TokenRequest {
   client: OAuthClient;
   endpoint: Destination;
   deadline: number;
@@ -44,9 +30,7 @@ function readToken({ client }: TokenRequest, { status, body, retryAfterMs }: Ans
   const value = valueAt(answer, "access_token");
   if (isSuccess(status) && typeof value === "string" && value !== "" && !headerValueProblem(value)) {
     const stated = Number(valueAt(answer, "expires_in") ?? Number.NaN) * 1000;
-    const life = stated >= 0 ? stated : UNSTATED_LIFE_MS;
-    const issuedAt = performance.now();
-    return { kind: "token", value, issuedAt, renewAt: issuedAt + life - Math.min(life / 2, LONGEST_MARGIN_MS) };
+    return newToken(value, stated >= 0 ? stated : UNSTATED_LIFE_MS, RENEWAL_MARGIN_MS);
   }
   // Only the standard's error code is passed on: the rest of such an answer may hold tokens that we do not know of.
   const code = valueAt(answer, "error");
@@ -70,7 +54,7 @@ async function fetchToken(request: TokenRequest, idle: IdleLines): Promise<Token
   const { site, path } = endpoint;
   const body = Buffer.from(client.form);
   const outcome = await exchange(
-    { site, path, method: "POST", headers, body, fresh: true, deadline, answerBytes: ANSWER_BYTES },
+    { site, path, method: "POST", headers, body, fresh: true, deadline, answerBytes: RESPONSE_BODY_BYTES },
     idle,
   );
   if (outcome.kind === "answer") return readToken(request, outcome);
@@ -82,41 +66,23 @@ async function fetchToken(request: TokenRequest, idle: IdleLines): Promise<Token
 export class Tokens {
   readonly #idle: IdleLines;
   /** By client, which is a new object when its credential is rotated. */
-  readonly #held = new WeakMap<OAuthClient, Token>();
-  readonly #fetching = new WeakMap<OAuthClient, Promise<Token | NoToken>>();
+  readonly #holders = new WeakMap<OAuthClient, TokenHolder>();
 
   constructor(idle: IdleLines) {
     this.#idle = idle;
   }
 
-  /** Concurrent callers share one fetch, and each waits only until its own deadline. */
-  async get(request: TokenRequest): Promise<Token | NoToken> {
-    const { client, deadline } = request;
-    const held = this.#held.get(client);
-    if (held && performance.now() < held.renewAt) return held;
-    const fetching = this.#fetching.get(client) ?? this.#fetch(request);
-    let timer: NodeJS.Timeout | undefined;
-    const late = new Promise<NoToken>((resolve) => {
-      const expire = (): void => resolve(faulted(request, { kind: "lost", error: new DeadlinePassed() }));
-      timer = setTimeout(expire, deadline - performance.now());
-    });
-    return Promise.race([fetching, late]).finally(() => clearTimeout(timer));
+  get(request: TokenRequest): Promise<Token | NoToken> {
+    const holder = this.#holders.get(request.client) ?? new TokenHolder();
+    this.#holders.set(request.client, holder);
+    return holder.get(
+      request.deadline,
+      () => fetchToken(request, this.#idle),
+      (fault) => faulted(request, fault),
+    );
   }
 
-  /** A late 401 for an old token must not discard its successor. */
   drop(client: OAuthClient, token: Token): void {
-    if (this.#held.get(client) === token) this.#held.delete(client);
-  }
-
-  #fetch(request: TokenRequest): Promise<Token | NoToken> {
-    const { client } = request;
-    const fetching = fetchToken(request, this.#idle)
-      .then((result) => {
-        if (result.kind === "token") this.#held.set(client, result);
-        return result;
-      })
-      .finally(() => this.#fetching.delete(client));
-    this.#fetching.set(client, fetching);
-    return fetching;
+    this.#holders.get(client)?.drop(token);
   }
 }
