@@ -36,5 +36,7 @@ export class MemqlError extends Error {
 }
 
 export function messageOf(error: unknown): string {
+  // A host with several addresses fails with an error for each, and no message of its own.
+  if (error instanceof AggregateError && error.message === "") return error.errors.map(messageOf).join(", ");
   return error instanceof Error ? error.message : String(error);
 }

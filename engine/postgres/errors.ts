@@ -10,15 +10,10 @@ export function stateOf(error: unknown): string | undefined {
   return source instanceof Error && "severity" in source && "code" in source ? String(source.code) : undefined;
 }
 
-export function reasonOf(cause: unknown): string {
-  // Node reports a refusal on each of a host's addresses as one error with no message.
-  return messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-}
-
 export function explain(cause: unknown): MemqlError {
   if (cause instanceof MemqlError) return cause;
   const state = stateOf(cause);
-  const reason = reasonOf(cause);
+  const reason = messageOf(cause);
   if (state === "40001" || state === "40P01") {
     const message = `PostgreSQL rolled the transaction back (${reason}); nothing was written, so run it again`;
     return new Deadlock("databaseUnavailable", message, { cause });

@@ -1,6 +1,6 @@
 import pg from "pg";
+import { messageOf } from "../../dsl/errors.ts";
 import type { Log } from "../store.ts";
-import { reasonOf } from "./errors.ts";
 
 export const CHANNEL = "memql_work";
 const PING_INTERVAL_MS = 2000;
@@ -85,7 +85,7 @@ export class Listener {
     this.close();
     if (!this.#down)
       this.#log.warn(
-        { reason: reasonOf(error) },
+        { reason: messageOf(error) },
         "lost the connection that listens for commits; polling until it is back",
       );
     this.#down = true;

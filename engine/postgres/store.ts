@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as pause } from "node:timers/promises";
 import pg from "pg";
-import { MemqlError } from "../../dsl/errors.ts";
+import { MemqlError, messageOf } from "../../dsl/errors.ts";
 import type { Op } from "../op.ts";
 import { closedError, LOCK_WAIT_MS, type Log, type Session, type Store } from "../store.ts";
 import { Announcer } from "./announcer.ts";
 import { Borrowed, identify } from "./borrow.ts";
 import { Connection } from "./connection.ts";
 import { postgresDialect } from "./dialect.ts";
-import { Deadlock, explain, reasonOf } from "./errors.ts";
+import { Deadlock, explain } from "./errors.ts";
 import { Listener } from "./listener.ts";
 
 const REPLAYS = 10;
@@ -160,7 +160,7 @@ export async function openPostgres(dsn: string, log: Log): Promise<Store> {
   } catch (error) {
     await store.close();
     const place = shown(dsn);
-    const reason = place ? reasonOf(error) : "if the password has special characters, percent-encode them";
+    const reason = place ? messageOf(error) : "if the password has special characters, percent-encode them";
     const code = place && explain(error).retryable ? "databaseUnavailable" : "invalidSetting";
     // The cause is left out, because pg's errors can quote the DSN.
     throw new MemqlError(code, `cannot use PostgreSQL${place}: ${reason}; check MEMQL_DATABASE_DSN`);

@@ -45,9 +45,7 @@ export class Client {
 
   async post<Answer>(route: Route, fields: object, signal?: AbortSignal): Promise<Answer> {
     const { status, text } = await this.#send(route, fields, signal).catch((cause: unknown) => {
-      // A name with several addresses fails with an error for each, and no message of its own.
-      const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-      throw new Error(`no answer from ${this.server}: ${reason}`, { cause });
+      throw new Error(`no answer from ${this.server}: ${messageOf(cause)}`, { cause });
     });
     const answer = parse(text);
     if (status === 200 && answer) return answer as Answer;

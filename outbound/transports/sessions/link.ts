@@ -6,11 +6,6 @@ export class Timeout extends Error {
   override readonly name = "Timeout";
 }
 
-/** A name with several addresses fails with one error for each, and no message of its own. */
-function firstCause(error: Error): Error {
-  return error instanceof AggregateError ? error.errors[0] : error;
-}
-
 /** A socket and the requests that wait on it. Whatever ends the socket fails them all, so none can hang. */
 export class Link {
   readonly socket: Socket;
@@ -22,7 +17,7 @@ export class Link {
   constructor(socket: Socket) {
     this.socket = socket;
     // A turn later, because the protocol's library may still hold an answer that came just before the end.
-    socket.on("error", (error) => setImmediate(() => this.destroy(firstCause(error))));
+    socket.on("error", (error) => setImmediate(() => this.destroy(error)));
     socket.on("close", () => setImmediate(() => this.destroy()));
   }
 

@@ -1,4 +1,5 @@
 import { STATUS_CODES } from "node:http";
+import { messageOf } from "../../../dsl/errors.ts";
 import type { Channel } from "../../channels/channel.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { Verdict } from "../message.ts";
@@ -41,10 +42,8 @@ export function classifyStatus(status: number, retryAfterMs: number | undefined,
 }
 
 function causeOf(error: NodeJS.ErrnoException & { reason?: string }): string {
-  // A name with several addresses fails with one error for each, and no message of its own.
-  if (error instanceof AggregateError) return error.errors.map(causeOf).join(", ");
   // OpenSSL's message is a dump of its error stack, and `reason` the readable part.
-  const cause = error.code?.startsWith("ERR_SSL_") ? `TLS: ${error.reason}` : error.message;
+  const cause = error.code?.startsWith("ERR_SSL_") ? `TLS: ${error.reason}` : messageOf(error);
   if (refusesOurCertificate(error)) return `${cause}; check the tlsCredential's certificate`;
   if (/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(error.code ?? "")) {
     return `${cause}; if its CA is private, name it in a tlsCredential or in NODE_EXTRA_CA_CERTS`;
