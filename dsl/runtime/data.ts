@@ -4,16 +4,16 @@ import { isExact, TOO_LARGE } from "./operands.ts";
 import type { Scale } from "./run.ts";
 
 /** Why a value is refused. The message continues a sentence that starts with the value's name and `path`. */
-export class Refusal extends Error {
+export class BadValue extends Error {
   path = "";
 }
 
 export function refuse(reason: string): never {
-  throw new Refusal(reason);
+  throw new BadValue(reason);
 }
 
 function under(error: unknown, step: string): unknown {
-  if (error instanceof Refusal) error.path = step + error.path;
+  if (error instanceof BadValue) error.path = step + error.path;
   return error;
 }
 

@@ -5,7 +5,7 @@ import { grouped, LIMITS } from "../limits.ts";
 import { suggest } from "../nearest.ts";
 import type { Field, FieldType } from "../program.ts";
 import { isPlainObject, kindOf, quoted, setKey, type Value, type ValueMap } from "../values.ts";
-import { type Copier, checkNumber, checkText, copyJson, copyList, Refusal, refuse } from "./data.ts";
+import { BadValue, type Copier, checkNumber, checkText, copyJson, copyList, refuse } from "./data.ts";
 import { countCharacters } from "./operands.ts";
 import { compilePattern } from "./pattern.ts";
 import { Fault, type Run, Scale } from "./run.ts";
@@ -117,7 +117,7 @@ function compileCheck(field: Field, subject: string, constraints: Constraint[]):
       if (run !== undefined) run.steps += scale.steps;
       return checked;
     } catch (error) {
-      if (error instanceof Refusal) throw invalid(`${subject}${error.path} ${error.message}`);
+      if (error instanceof BadValue) throw invalid(`${subject}${error.path} ${error.message}`);
       throw error instanceof Fault ? invalid(`${subject}: ${error.message}`) : error;
     }
   };

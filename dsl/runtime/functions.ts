@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { quoted, type Value } from "../values.ts";
 import { checkReader, checkSeparator, toCsv } from "./csv.ts";
-import { copyJson, Refusal } from "./data.ts";
+import { BadValue, copyJson } from "./data.ts";
 import { checkLocale, fillPattern, formatNumber, formatTime, openZone } from "./format.ts";
 import { asCount, asList, asNumber, asText } from "./operands.ts";
 import { append } from "./operators.ts";
@@ -50,7 +50,7 @@ function parseJson(json: string, run: Run): Value {
   try {
     return copyJson(JSON.parse(json), new Scale(), 0);
   } catch (error) {
-    if (error instanceof Refusal) return fail(`parseJson: the value${error.path} ${error.message}`);
+    if (error instanceof BadValue) return fail(`parseJson: the value${error.path} ${error.message}`);
     // V8's own message quotes the text, which may be a business document.
     if (error instanceof SyntaxError) return fail("parseJson: the text is not valid JSON");
     throw error;
