@@ -59,8 +59,6 @@ export async function startCluster(initdb: string, settings: Record<string, stri
   };
 }
 
-export type Cluster = Awaited<ReturnType<typeof startCluster>>;
-
 export async function queryOnce(url: string, sql: string, parameters: unknown[] = []) {
   const client = new pg.Client(url);
   await client.connect();

@@ -1,9 +1,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
+import { freePort } from "./postgres.ts";
 import { sshKeyPair } from "./ssh-keys.ts";
 
 /**
@@ -17,16 +17,8 @@ function account() {
   return { username: "daemon", uid: id("-u"), gid: id("-g") };
 }
 
-async function unusedPort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
 async function listen(program: string, config: string, owner: { uid: number; gid: number }, tries = 3) {
-  const port = await unusedPort();
+  const port = await freePort();
   const child = spawn(program, ["-D", "-e", "-f", config, "-p", String(port)], {
     ...owner,
     cwd: "/",
