@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { isIP } from "node:net";
+import { withoutBrackets } from "./policy/addresses.ts";
 import { parseMailbox } from "./policy/email.ts";
 import type { SettingName, SettingsReader } from "./settings-reader.ts";
 
@@ -95,7 +96,7 @@ function readAuthorities(read: SettingsReader): string | undefined {
 }
 
 function readSmtp(read: SettingsReader): SmtpSettings {
-  const host = required(read, "MEMQL_EMAIL_SMTP_HOST", "SMTP needs it").replace(/^\[(.*)\]$/, "$1");
+  const host = withoutBrackets(required(read, "MEMQL_EMAIL_SMTP_HOST", "SMTP needs it"));
   if (!isIP(host) && /[\s:/@]/.test(host)) {
     read.refuse(
       "MEMQL_EMAIL_SMTP_HOST",

@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import { MemqlError } from "../dsl/errors.ts";
 import { checkSigningKey } from "./channels/signing.ts";
+import { withoutBrackets } from "./policy/addresses.ts";
 import { checkEmailEntry } from "./policy/email.ts";
 import { checkSftpEntry } from "./policy/sftp.ts";
 import { checkWebhookEntry } from "./policy/webhook.ts";
@@ -104,7 +105,7 @@ function checkDsn(dsn: string): string | undefined {
 }
 
 function checkHost(host: string): string | undefined {
-  if (isIP(host.replace(/^\[(.*)\]$/, "$1")) || /^[\p{L}\p{M}\p{N}_.-]+$/u.test(host)) return undefined;
+  if (isIP(withoutBrackets(host)) || /^[\p{L}\p{M}\p{N}_.-]+$/u.test(host)) return undefined;
   return "is not one host name or IP address; write it like erp.internal, with no scheme, port, range or wildcard";
 }
 

@@ -1,8 +1,9 @@
 import ipaddr from "ipaddr.js";
 import { MemqlError } from "../../dsl/errors.ts";
+import { withoutBrackets } from "../policy/addresses.ts";
 
 function isLoopback(hostname: string): boolean {
-  const host = hostname.replace(/^\[(.*)\]$/, "$1");
+  const host = withoutBrackets(hostname);
   return host === "localhost" || (ipaddr.isValid(host) && ipaddr.parse(host).range() === "loopback");
 }
 

@@ -6,7 +6,7 @@ import type { Channel, Connection } from "./channel.ts";
 import { type Credential, plainValue } from "./credentials.ts";
 import { KEY_PLACEHOLDER } from "./names.ts";
 import type { Route } from "./route.ts";
-import { hmacSigners, type Signer, standardSigner } from "./signing.ts";
+import { hmacSigner, type Signer, standardSigner } from "./signing.ts";
 import { type TlsIdentity, tlsIdentity } from "./tls.ts";
 
 export interface HttpPlan {
@@ -49,7 +49,6 @@ export type PlanHttp = (route: Route, channel: Channel, connection: Connection |
 
 export function createHttpPlanner(): PlanHttp {
   const signerOf = perCredential(keyListSigner);
-  const hmacOf = perCredential((credential) => hmacSigners(plainValue(credential)));
   const identityOf = perCredential(tlsIdentity);
   const clientOf = perCredential(oauthClient);
 
@@ -69,7 +68,7 @@ export function createHttpPlanner(): PlanHttp {
     }
     if (signing === "standardWebhooks") plan.signer = signerOf(needed("signingCredential", signing));
     if (signing === "hmacSha256" && channel.signatureHeader) {
-      plan.signer = hmacOf(needed("signingCredential", signing))(channel.signatureHeader);
+      plan.signer = hmacSigner(plainValue(needed("signingCredential", signing)), channel.signatureHeader);
     }
     if (route.tlsCredential) {
       if (URL.parse(route.address)?.protocol === "http:") {

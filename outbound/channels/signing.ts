@@ -57,9 +57,8 @@ export function standardSigner(texts: readonly string[], source: string): Signer
   };
 }
 
-/** A signer for each header that a channel may want the digest in. */
-export function hmacSigners(secret: string): (header: string) => Signer {
-  return (header) => (headers, _rowId, body) => {
+export function hmacSigner(secret: string, header: string): Signer {
+  return (headers, _rowId, body) => {
     headers.push(header, createHmac("sha256", secret).update(body).digest("hex"));
   };
 }

@@ -52,10 +52,20 @@ export function classifyAddress(text: string): AddressKind {
   return range === "unicast" && (address.kind() === "ipv4" || within(address, GLOBAL_IPV6)) ? "public" : "unusable";
 }
 
+/** `[::1]` gives `::1`. */
+export function withoutBrackets(host: string): string {
+  return host.replace(/^\[(.*)\]$/, "$1");
+}
+
+/** As a URL holds it: `::1` gives `[::1]`. */
+export function withBrackets(host: string): string {
+  return isIP(host) === 6 ? `[${host}]` : host;
+}
+
 /** One spelling for each host: `[::1]` gives `::1`, and `Bücher.Example.` gives `xn--bcher-kva.example`. */
 export function canonicalHost(host: string): string {
-  const url = URL.parse(`http://${isIP(host) === 6 ? `[${host}]` : host}`);
-  return (url?.hostname ?? host.toLowerCase()).replace(/^\[(.*)\]$/, "$1").replace(/\.$/, "");
+  const url = URL.parse(`http://${withBrackets(host)}`);
+  return withoutBrackets(url?.hostname ?? host.toLowerCase()).replace(/\.$/, "");
 }
 
 /** `private` for a host that `privateHosts` names, and otherwise `public`. */
@@ -65,7 +75,7 @@ export function reachOf(host: string, privateHosts: readonly string[]): Reach {
 }
 
 /** Why `host` may not be dialled at `address`, if it may not. */
-export function addressProblem(host: string, address: string, reach: Reach): string | undefined {
+export function reachProblem(host: string, address: string, reach: Reach): string | undefined {
   const subject = host === address ? address : `${host} resolves to ${address}, which`;
   switch (classifyAddress(address)) {
     case "metadata":
@@ -82,10 +92,10 @@ export function addressProblem(host: string, address: string, reach: Reach): str
   }
 }
 
-/** `addressProblem` for a host that is an IP literal. Sockets skip `lookup` for those, so check them with this. */
+/** `reachProblem` for a host that is an IP literal. Sockets skip `lookup` for those, so check them with this. */
 export function literalProblem(host: string, reach: Reach): string | undefined {
   const literal = canonicalHost(host);
-  return isIP(literal) ? addressProblem(literal, literal, reach) : undefined;
+  return isIP(literal) ? reachProblem(literal, literal, reach) : undefined;
 }
 
 export const resolveBySystem: Resolve = (host) => systemLookup(host, { all: true });
@@ -96,7 +106,7 @@ export async function resolveGuarded(host: string, reach: Reach, resolve = resol
   const family = isIP(literal);
   const answers = family ? [{ address: literal, family }] : await resolve(host);
   for (const { address } of answers) {
-    const problem = addressProblem(literal, address, reach);
+    const problem = reachProblem(literal, address, reach);
     if (problem) throw new Refusal("policy", problem);
   }
   return answers;

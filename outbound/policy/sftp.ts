@@ -1,6 +1,6 @@
-import { isIP } from "node:net";
+import { KEY_PLACEHOLDER } from "../channels/names.ts";
 import type { Settings } from "../settings.ts";
-import { canonicalHost, literalProblem, type Reach, reachOf } from "./addresses.ts";
+import { canonicalHost, literalProblem, type Reach, reachOf, withBrackets } from "./addresses.ts";
 import { Refusal } from "./refusal.ts";
 
 interface Place {
@@ -22,7 +22,6 @@ export interface RemoteFile {
 /** Throws a `Refusal`. `path` is the channel's, and may hold `{idempotencyKey}`. */
 export type SftpPolicy = (address: string, path: string | undefined, idempotencyKey: string) => RemoteFile;
 
-const KEY = "{idempotencyKey}";
 const LONGEST_NAME_BYTES = 255;
 
 /** Windows servers take a backslash for a separator, and drop the spaces and dots at the end of a name. */
@@ -69,13 +68,13 @@ function keyAsName(key: string): string {
 
 function nameSegments(path: string, key: string): string[] {
   const segments = path
-    .replaceAll(KEY, () => keyAsName(key))
+    .replaceAll(KEY_PLACEHOLDER, () => keyAsName(key))
     .split("/")
     .filter(Boolean);
   if (path.endsWith("/") || segments.length === 0 || !segments.every(isPlainName)) {
     throw new Refusal(
       "config",
-      `the channel's path ${path} names no file under its address; write it like "/pay-${KEY}.csv"`,
+      `the channel's path ${path} names no file under its address; write it like "/pay-${KEY_PLACEHOLDER}.csv"`,
     );
   }
   if (segments.some((segment) => Buffer.byteLength(segment) > LONGEST_NAME_BYTES)) {
@@ -101,8 +100,8 @@ export function createSftpPolicy(
     const folder = parseSftpAddress(address);
     if (typeof folder === "string") throw new Refusal("policy", `the address ${folder}`);
     const { host, port } = folder;
-    const segments = [...folder.segments, ...nameSegments(path ?? KEY, idempotencyKey)];
-    const url = `sftp://${isIP(host) === 6 ? `[${host}]` : host}:${port}/${segments.join("/")}`;
+    const segments = [...folder.segments, ...nameSegments(path ?? KEY_PLACEHOLDER, idempotencyKey)];
+    const url = `sftp://${withBrackets(host)}:${port}/${segments.join("/")}`;
     if (!agent && !entries.some((entry) => isUnder({ host, port, segments: segments.slice(0, -1) }, entry))) {
       throw new Refusal(
         "policy",

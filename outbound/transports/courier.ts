@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
-import type { Logger } from "pino";
 import { messageOf } from "../../dsl/errors.ts";
 import { createCredentialResolver } from "../channels/credentials.ts";
 import { addressCredentialName, resolveAddress, resolveRoute, writtenAddress } from "../channels/route.ts";
 import { secretsOfSettings } from "../channels/secrets.ts";
+import type { Logger } from "../log.ts";
 import type { Resolve } from "../policy/addresses.ts";
 import { servedMedia } from "../policy/media.ts";
 import { Refusal } from "../policy/refusal.ts";
@@ -24,7 +24,7 @@ export interface CourierOptions {
 }
 
 function verdictOf(error: unknown, written: boolean): Verdict {
-  if (error instanceof Refusal) return { kind: "failed", errorClass: error.errorClass, error: error.message };
+  if (error instanceof Refusal) return error.verdict;
   return { kind: written ? "noAnswer" : "retry", error: messageOf(error) };
 }
 

@@ -1,7 +1,7 @@
 /** What the courier asks of a medium. */
-import type { Logger } from "pino";
+
 import type { Route } from "../channels/route.ts";
-import type { Settings } from "../settings.ts";
+import type { Logger } from "../log.ts";
 import type { Finding, MayWrite, Message, Report } from "./message.ts";
 
 /** A message with its address and credentials looked up. */
@@ -33,6 +33,3 @@ export interface TransportOptions {
   /** An agent skips the allowlists and may reach private addresses. */
   agent: boolean;
 }
-
-/** The type of `createMailTransport` and `createSftpTransport`. */
-export type CreateTransport = (settings: Settings, options: TransportOptions) => Transport | Promise<Transport>;

@@ -1,7 +1,7 @@
 import { suggest } from "../../../dsl/nearest.ts";
 
-export const MAX_ATTACHMENT_BYTES = 3_000_000;
-export const MAX_ATTACHMENTS = 100;
+const MAX_ATTACHMENT_BYTES = 3_000_000;
+const MAX_ATTACHMENTS = 100;
 
 const FIELDS = ["name", "contentType", "base64"];
 const LONGEST_TEXT = 255;

@@ -31,7 +31,7 @@ const FINDINGS: Record<Occupant, [Finding["state"], string]> = {
 };
 
 function judgeFailure(error: unknown, upload: Upload, file: RemoteFile): Verdict {
-  if (error instanceof Refusal) return { kind: "failed", errorClass: error.errorClass, error: error.message };
+  if (error instanceof Refusal) return error.verdict;
   if (error instanceof LoginRefused) return { kind: "failed", errorClass: "auth", error: error.message };
   return upload.stage === "renaming"
     ? { kind: "noAnswer", error: `the rename to ${file.url} was not confirmed: ${messageOf(error)}` }

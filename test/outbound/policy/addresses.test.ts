@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { addressProblem, classifyAddress, reachOf, resolveGuarded } from "../../../outbound/policy/addresses.ts";
+import { classifyAddress, reachOf, reachProblem, resolveGuarded } from "../../../outbound/policy/addresses.ts";
 
 const KINDS = {
   public: "8.8.8.8 172.32.0.1 100.128.0.1 2606:4700::1111 ::ffff:8.8.8.8 64:ff9b::808:808",
@@ -17,7 +17,7 @@ describe.each(Object.entries(KINDS))("%s addresses", (kind, list) => {
   test.each(list.split(/\s+/))("%s", (address) => {
     expect(classifyAddress(address)).toBe(kind);
     const reaches = ["public", "private", "privateOnly"];
-    expect(reaches.filter((reach) => !addressProblem("a.example", address, reach))).toEqual(admitting);
+    expect(reaches.filter((reach) => !reachProblem("a.example", address, reach))).toEqual(admitting);
   });
 });
 
