@@ -125,6 +125,10 @@ export function createCourier(settings: Settings, { log, agent = false, resolve 
   return {
     media: servedMedia(settings, agent),
     mailConcurrency: mailConcurrency(settings),
+    loading(medium) {
+      const transport = transportFor(medium);
+      return transport instanceof Promise ? Promise.allSettled([transport]) : undefined;
+    },
     send,
     ask,
     addressHash(addressing) {

@@ -72,6 +72,8 @@ export interface Courier {
   readonly media: readonly Medium[];
   /** How many emails the mail transport takes at once. */
   readonly mailConcurrency: number;
+  /** Settles once the medium's transport is loaded, or has failed to load; undefined if it is loaded already. */
+  loading(medium: Medium): Promise<unknown> | undefined;
   /** Settles within `message.timeoutMs`, and writes nothing of the message afterwards. */
   send(message: Message, mayWrite: MayWrite): Promise<Report>;
   /** The status query. `addressHash` is the doubted attempt's. */

@@ -22,9 +22,12 @@ export function hasWaitedLong(held: Held, now: number): boolean {
   return now - held.askedAt > Math.min(LONGEST_WAIT_MS, leaseMs - message.timeoutMs);
 }
 
-export async function attempt(courier: Courier, held: Held, now: number): Promise<Outcome> {
+export async function attempt(courier: Courier, held: Held): Promise<Outcome> {
   const { message, leaseMs, askAbout } = held.claim;
-  message.timeoutMs = Math.min(message.timeoutMs, leaseMs - age(held, now));
+  // The time that a cold process takes to load a transport comes out of the lease, and not out of the receiver's timeout.
+  const loading = courier.loading(message.medium);
+  if (loading) await loading;
+  message.timeoutMs = Math.min(message.timeoutMs, leaseMs - age(held, performance.now()));
   if (askAbout !== undefined) return { kind: "statusQuery", finding: await courier.ask(message, askAbout) };
   const report = await courier.send(message, () => age(held, performance.now()) < leaseMs);
   return { kind: "attempt", report, bodySha256: hash("sha256", message.body) };

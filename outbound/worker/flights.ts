@@ -79,7 +79,7 @@ export class Flights {
     }
     this.running++;
     const isProbe = feed.lane.probing.active;
-    void attempt(this.#courier, held, now).then((outcome) => this.#land(held, outcome, now, isProbe));
+    void attempt(this.#courier, held).then((outcome) => this.#land(held, outcome, now, isProbe));
   }
 
   #land(held: Held, outcome: Outcome, startedAt: number, wasProbe: boolean): void {
