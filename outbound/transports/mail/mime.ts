@@ -14,7 +14,8 @@ export async function composeMime(letter: Letter): Promise<Buffer> {
   const composer = new MailComposer({
     from: letter.from,
     to: { address: letter.to },
-    subject: letter.subject,
+    // Left as it is, text in the form of an encoded word would be decoded by the reader's mail program.
+    subject: letter.subject.includes("=?") ? encodeWord(letter.subject, "Q", 52) : letter.subject,
     messageId: letter.messageId,
     text: letter.text,
     html: letter.html,

@@ -48,6 +48,15 @@ describe("what arrives", () => {
     expect([headers.has("bcc"), headers.has("x-extra"), smtp.mails[0].to]).toEqual([false, false, [RECIPIENT]]);
   });
 
+  test.each(["Hi =?utf-8?q?a=0D=0Ab?=", `Grüße =?utf-8?b?eA==?= ${"and more ".repeat(20)}!`])(
+    "a subject that looks encoded stays text: %s",
+    async (subject) => {
+      const { courier, parsed } = await setUp();
+      await courier.send(email({ subject }));
+      expect((await parsed()).subject).toBe(subject);
+    },
+  );
+
   test("no line passes SMTP's limit, and none ends in a bare CR or LF", async () => {
     const { smtp, courier, parsed } = await setUp();
     const [subject, text] = ["s".repeat(1200), `${"t".repeat(5000)}\r.\rend\n`];
