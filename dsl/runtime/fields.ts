@@ -68,7 +68,8 @@ function lengthBetween(least: number, most: number): Constraint {
     if (typeof value !== "string" && !Array.isArray(value)) return;
     if (value.length <= most && value.length >= least * 2) return;
     const [length, unit] = typeof value === "string" ? [countCharacters(value), "characters"] : [value.length, "items"];
-    if (length < least) refuse(`must have at least ${least} ${unit}, and it has ${length}`);
+    if (length < least)
+      refuse(least === 1 ? "must not be empty" : `must have at least ${least} ${unit}, and it has ${length}`);
     if (length > most) refuse(`must have at most ${most} ${unit}, and it has ${length}`);
   };
 }

@@ -32,6 +32,7 @@ describe("arguments", () => {
     ["datetime", "2030-01-01T00:00:00", "a time with its offset"],
     ['enum("open")', "opn", "did you mean open?"],
     ["[]int", [1, "2"], "x[1] must be a whole number"],
+    ["string @minLength(1)", "", "must not be empty"],
     ["[]int @maxLength(1)", [1, 2], "at most 1 items"],
     ['string @pattern("^a$")', "a\nb", "must match"],
     ["object", new Map(), "JavaScript Map"],
