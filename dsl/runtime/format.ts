@@ -1,6 +1,7 @@
 /** Numbers and times as text. Nothing here depends on the host's own locale or time zone. */
-import { quoted } from "../values.ts";
+import { quoted, type Value } from "../values.ts";
 import { fail, type Run, spend } from "./run.ts";
+import { asTime, isDateAlone } from "./time.ts";
 
 const FORMATTER_STEPS = 2000;
 const FORMATTERS_KEPT = 1000;
@@ -118,8 +119,11 @@ export function fillPattern(pattern: string, local: Date, offset: number): strin
   });
 }
 
-export function formatTime(time: number, pattern: string, zone: string, run: Run): string {
+/** A date alone is a day of the calendar: moved west from UTC, a due date would read a day early. */
+export function formatTime(value: Value, pattern: string, zone: string, run: Run): string {
   spend(run, 10 + pattern.length);
+  const time = asTime(value, "formatTime");
   const offset = offsetIn(zone, time, run);
+  if (isDateAlone(value)) return fillPattern(pattern, new Date(time), offsetIn(zone, time - offset * 60_000, run));
   return fillPattern(pattern, new Date(time + offset * 60_000), offset);
 }

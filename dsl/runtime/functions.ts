@@ -138,7 +138,7 @@ export const FUNCTIONS: ReadonlyMap<string, BuiltIn> = new Map<string, BuiltIn>(
       returns: "string",
       apply: ([instant, pattern, zone], run) => {
         const user = "formatTime";
-        return formatTime(asTime(instant, user), asText(pattern, user), asText(zone, user), run);
+        return formatTime(instant, asText(pattern, user), asText(zone, user), run);
       },
     },
     toCsv: {

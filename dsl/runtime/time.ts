@@ -32,10 +32,14 @@ export function parseTime(text: string): number | undefined {
   return isStorable(time) ? time : undefined;
 }
 
+export function isDateAlone(value: Value): boolean {
+  return typeof value === "string" && value.length === "2030-01-31".length;
+}
+
 /** The time functions also take a date alone, as its midnight in UTC. */
 export function asTime(value: Value, user: string): number {
   if (typeof value !== "string") return fail(`${user} needs ${TIME_EXAMPLE}, and this is ${kindOf(value)}`);
-  const time = parseTime(value.length === 10 ? `${value}T00:00:00Z` : value);
+  const time = parseTime(isDateAlone(value) ? `${value}T00:00:00Z` : value);
   return time ?? fail(`${user} needs ${TIME_EXAMPLE}, not ${quoted(value)}`);
 }
 

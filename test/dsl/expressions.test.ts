@@ -58,6 +58,8 @@ const BUILT_INS = [
     ["1234.50", "1.234,50", "0.00"],
   ],
   ['formatTime(now, "yyyy-MM-dd HH:mm:ss XXX", "Asia/Kolkata")', "2030-01-31 14:30:00 +05:30"],
+  ['formatTime("2030-03-01", "yyyy-MM-dd HH:mm XXX", "America/New_York")', "2030-03-01 00:00 -05:00"],
+  ['formatTime("2030-10-06", "yyyy-MM-dd HH:mm XXX", "Australia/Sydney")', "2030-10-06 00:00 +10:00"],
   ["formatTime(now, \"EEE d MMMM 'at' h a\")", "Thu 31 January at 9 AM"],
   ['toCsv([{ a: args.none, b: "x,\\"" }, { a: "=1", b: -2 }], "program")', 'a,b\r\n,"x,"""\r\n=1,-2\r\n'],
   ['toCsv([["=1", -2, "@a"]], "spreadsheet", ";")', "'=1;-2;'@a\r\n"],
