@@ -1,7 +1,7 @@
 /** One process's hold on a database and its packs. The library, the command line and the HTTP API all stand on it. */
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import type { Program, Value } from "../dsl/index.ts";
+import { MemqlError, type Program, type Value } from "../dsl/index.ts";
 import { Caller, type Request } from "../engine/caller.ts";
 import type { Page } from "../engine/calls/query.ts";
 import { Engine } from "../engine/engine.ts";
@@ -25,6 +25,19 @@ export interface OpenOptions {
   packs?: string;
   /** The settings. By default `process.env`, over the `.env` in the working folder. */
   env?: Environment;
+}
+
+/** Ignoring a misspelt `database` would stage rows in a file that no node reads. */
+function checkOptions(options: OpenOptions): void {
+  const types = new Map(Object.entries({ database: "string", packs: "string", env: "object" }));
+  if (typeof options !== "object") throw new MemqlError("misuse", 'open takes options, such as { database: "app.db" }');
+  for (const [name, value] of Object.entries(options)) {
+    const type = types.get(name);
+    if (!type) throw new MemqlError("misuse", `open takes database, packs and env, not ${name}`);
+    if (value !== undefined && typeof value !== type) {
+      throw new MemqlError("misuse", `the option ${name} of open must be of type ${type}, not ${typeof value}`);
+    }
+  }
 }
 
 export function settingsFor({ database, packs, env }: OpenOptions): Settings {
@@ -178,6 +191,7 @@ export async function createRuntime(settings: Settings, log: Logger, program: Pr
 }
 
 export async function openRuntime(options: OpenOptions = {}): Promise<Runtime> {
+  checkOptions(options);
   const settings = settingsFor(options);
   const log = logFor(settings);
   const program = loadPacks(settings.packs);

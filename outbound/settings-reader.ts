@@ -59,7 +59,8 @@ export class SettingsReader {
   readonly #env: Environment;
 
   constructor(env: Environment) {
-    this.#env = env;
+    // JavaScript callers pass numbers and booleans, which `process.env` would turn into text too.
+    this.#env = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.toString()]));
   }
 
   refuse(name: SettingName, problem: string): undefined {

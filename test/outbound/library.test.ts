@@ -57,6 +57,14 @@ describe.each(stores)("$name", (store) => {
   });
 });
 
+test.each([
+  [{ databse: "app.db" }, "not databse"],
+  [{ database: {} }, "database of open must be of type string"],
+  ["app.db", "open takes options"],
+])("open refuses the options %j", async (options, message) => {
+  expect(await open(options).catch((cause) => cause)).toEqual(refusal("misuse", message));
+});
+
 describe("a database that cannot be opened", () => {
   async function refused(database: string) {
     const error = await open(await optionsFor(sqlite, { database })).catch((cause) => cause);

@@ -22,6 +22,11 @@ function problems(env: Record<string, string>): string[] {
 
 const blamed = (env: Record<string, string>) => problems(env).map((problem) => problem.split(/[: ]/)[0]);
 
+test("a number or a boolean from JavaScript is read as its text", () => {
+  const settings = readSettings({ MEMQL_OUTBOUND_MAX_ATTEMPTS: 3, MEMQL_OUTBOUND_ENABLED: false, MEMQL_VAR_LIMIT: 7 });
+  expect(settings).toMatchObject({ maxAttempts: 3, enabled: false });
+});
+
 test("with nothing set, nothing may leave", () => {
   expect(readSettings({})).toMatchObject({
     emailAllowlist: [],
