@@ -63,7 +63,7 @@ function examineRows(found: Findings, overview: Overview): void {
   if (stuck.length === 0) found.add("rows", "ok", "nothing is stuck");
   found.add("rows", "problem", ...stuck);
   for (const { destination, state, waiting, lastError } of destinations) {
-    if (state === "healthy") continue;
+    if (state === "healthy" || state === "unserved") continue;
     const text = `${destination} is ${state}, with ${counted(waiting, "row")} waiting`;
     found.add("rows", "warning", lastError ? `${text}: ${lastError}` : text);
   }

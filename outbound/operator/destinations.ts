@@ -11,7 +11,13 @@ import type { DestinationHealth, Unserved } from "./operations.ts";
 
 const SHOWN = 100;
 const COUNTED = 1000;
-const TROUBLE: Record<DestinationHealth["state"], number> = { probing: 3, failing: 2, paused: 1, healthy: 0 };
+const TROUBLE: Record<DestinationHealth["state"], number> = {
+  probing: 3,
+  failing: 2,
+  unserved: 2,
+  paused: 1,
+  healthy: 0,
+};
 
 function perQueue({ dialect }: Transaction, what: string, rest: string): string {
   return `SELECT ${what} FROM ${REQUESTS} ${dialect.using("memql_outbound_due")}
@@ -77,10 +83,12 @@ function* rank(
     all.set(destination, health);
     return health;
   };
-  for (const { name, destination } of queues) {
-    const health = at(destination);
-    health.lastError ??= errors.get(name) ?? undefined;
-    if (health.lastError !== undefined && health.state === "healthy") health.state = "failing";
+  for (const queue of queues) {
+    const health = at(queue.destination);
+    health.lastError ??= errors.get(queue.name) ?? undefined;
+    if (health.state !== "healthy") continue;
+    if (health.lastError !== undefined) health.state = "failing";
+    else if (gapOf(queue, connections.get(queue.connection ?? ""), nodes)) health.state = "unserved";
   }
   for (const [destination] of doubted) at(destination);
   for (const [destination, count] of inFlight) at(destination).inFlight = count;

@@ -107,8 +107,8 @@ export interface DestinationHealth {
   /** Rows that wait for an attempt, their turn or a status query, counted up to 1,000. */
   waiting: number;
   inFlight: number;
-  /** `probing` is a lane that is down and tried with one row at a time. */
-  state: "healthy" | "failing" | "probing" | "paused";
+  /** `probing` is a lane that is down and tried with one row at a time; `unserved` has rows that no live node takes. */
+  state: "healthy" | "failing" | "probing" | "paused" | "unserved";
   lastError?: string;
 }
 

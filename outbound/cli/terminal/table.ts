@@ -17,6 +17,7 @@ const COLOURS = new Map<Cell, Style>([
   ["inDoubt", "magenta"],
   ["failed", "red"],
   ["probing", "red"],
+  ["unserved", "red"],
   ["problem", "red"],
 ]);
 

@@ -118,7 +118,7 @@ export const overview = z.object({
       destination: text,
       waiting: count,
       inFlight: count,
-      state: z.enum(["healthy", "failing", "probing", "paused"]),
+      state: z.enum(["healthy", "failing", "probing", "paused", "unserved"]),
       lastError: text.optional(),
     }),
   ),

@@ -106,6 +106,9 @@ describe.each(stores)("$name", (store) => {
     await bare.close();
     await outbox.start();
     expect(await unserved()).toEqual(["agent north 1", "medium email 2"]);
+    expect((await operations.status()).destinations).toContainEqual(
+      expect.objectContaining({ destination: "mail", state: "unserved" }),
+    );
     expect((await operations.status()).nodes).toMatchObject([{ media: ["webhook"], channels: ["once", "often"] }]);
   });
 

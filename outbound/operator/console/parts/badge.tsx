@@ -31,6 +31,7 @@ const HEALTH: Record<DestinationHealth["state"] | "idle", [label: string, tone: 
   healthy: ["Healthy", "sent"],
   failing: ["Failing", "retrying"],
   probing: ["Down, probing", "failed"],
+  unserved: ["Not served", "failed"],
   paused: ["Paused", "sending"],
   idle: ["Idle", "cancelled"],
 };
