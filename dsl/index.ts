@@ -16,4 +16,4 @@ export { parseTime } from "./runtime/time.ts";
 export { parseCall } from "./syntax/call.ts";
 export { generateTypes } from "./typescript.ts";
 export { getKey, isMap, setKey, type Value, type ValueMap } from "./values.ts";
-export { mentions, subexpressions } from "./walk.ts";
+export { callOf, mentions, subexpressions, substatements } from "./walk.ts";

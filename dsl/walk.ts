@@ -1,4 +1,4 @@
-import type { Expression } from "./ast.ts";
+import type { Call, Expression, Statement } from "./ast.ts";
 
 /** The direct children, in source order. */
 export function subexpressions(expression: Expression): Expression[] {
@@ -32,4 +32,24 @@ export function mentions(expression: Expression, name: string): boolean {
   if (expression.kind === "name") return expression.name === name;
   if (expression.kind === "lambda" && expression.parameters.some(({ text }) => text === name)) return false;
   return subexpressions(expression).some((child) => mentions(child, name));
+}
+
+/** The statements directly inside it, of every branch. */
+export function substatements(statement: Statement): Statement[] {
+  switch (statement.kind) {
+    case "if":
+      return [...statement.body, ...statement.otherwise];
+    case "switch":
+      return [...statement.cases.flatMap((branch) => branch.body), ...statement.otherwise];
+    case "for":
+      return statement.body;
+    default:
+      return [];
+  }
+}
+
+/** The call that the statement itself makes. */
+export function callOf(statement: Statement): Call | undefined {
+  if (statement.kind === "call") return statement;
+  return "value" in statement && statement.value?.kind === "call" ? statement.value : undefined;
 }

@@ -1,6 +1,7 @@
 /** Puts each logic after those it calls, so that their results are known. Recursion has no such order. */
 import type { Name, Statement } from "../ast.ts";
 import { LIMITS } from "../limits.ts";
+import { callOf, substatements } from "../walk.ts";
 import type { Item } from "./catalog.ts";
 
 const MOST_NAMED = 10;
@@ -13,18 +14,8 @@ interface Site {
 
 function callsIn(body: Statement[], blocks = 0): Site[] {
   return body.flatMap((statement): Site[] => {
-    switch (statement.kind) {
-      case "call":
-        return [{ name: statement.name, blocks }];
-      case "if":
-        return callsIn([...statement.body, ...statement.otherwise], blocks + 1);
-      case "for":
-        return callsIn(statement.body, blocks + 1);
-      case "switch":
-        return callsIn([...statement.cases.flatMap((branch) => branch.body), ...statement.otherwise], blocks + 1);
-      default:
-        return statement.value?.kind === "call" ? [{ name: statement.value.name, blocks }] : [];
-    }
+    const call = callOf(statement);
+    return call ? [{ name: call.name, blocks }] : callsIn(substatements(statement), blocks + 1);
   });
 }
 

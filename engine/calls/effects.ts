@@ -1,4 +1,4 @@
-import type { Call, Statement } from "../../dsl/index.ts";
+import { type Call, callOf, type Statement, substatements } from "../../dsl/index.ts";
 import type { Effects } from "./context.ts";
 
 export function effectsOf(parts: { reads?: string; writes?: string; inserts?: string; rowsWritten?: number }): Effects {
@@ -9,26 +9,9 @@ export function effectsOf(parts: { reads?: string; writes?: string; inserts?: st
 
 function* callsIn(body: Statement[], repeated: boolean): Generator<{ call: Call; repeated: boolean }> {
   for (const statement of body) {
-    switch (statement.kind) {
-      case "call":
-        yield { call: statement, repeated };
-        break;
-      case "bind":
-      case "return":
-        if (statement.value?.kind === "call") yield { call: statement.value, repeated };
-        break;
-      case "if":
-        yield* callsIn([...statement.body, ...statement.otherwise], repeated);
-        break;
-      case "switch":
-        yield* callsIn([...statement.cases.flatMap((branch) => branch.body), ...statement.otherwise], repeated);
-        break;
-      case "for":
-        yield* callsIn(statement.body, true);
-        break;
-      case "evaluate":
-        break;
-    }
+    const call = callOf(statement);
+    if (call) yield { call, repeated };
+    else yield* callsIn(substatements(statement), repeated || statement.kind === "for");
   }
 }
 

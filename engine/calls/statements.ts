@@ -15,6 +15,7 @@ import {
   type Statement,
   setKey,
   spend,
+  substatements,
   type Value,
   type ValueMap,
 } from "../../dsl/index.ts";
@@ -164,9 +165,7 @@ class BodyCompiler {
 function boundNames(body: Statement[]): string[] {
   return body.flatMap((statement) => {
     if (statement.kind === "bind") return [statement.name.text];
-    if (statement.kind === "if") return boundNames([...statement.body, ...statement.otherwise]);
-    if (statement.kind !== "switch") return [];
-    return boundNames([...statement.cases.flatMap((branch) => branch.body), ...statement.otherwise]);
+    return statement.kind === "for" ? [] : boundNames(substatements(statement));
   });
 }
 
