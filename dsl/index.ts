@@ -1,4 +1,5 @@
 export type * from "./ast.ts";
+export { ROW_FIELDS } from "./check/types.ts";
 export { type Diagnostic, formatDiagnostic, PackError } from "./diagnostics.ts";
 export { type ErrorCode, MemqlError, messageOf } from "./errors.ts";
 export { LIMITS } from "./limits.ts";

@@ -5,10 +5,14 @@ export function isPostgres(dsn: string): boolean {
   return /^postgres(ql)?:\/\//i.test(dsn);
 }
 
+/** Such a DSN must not become a file that quietly takes the rows. It may hold a password, so it is never shown. */
+export function isMistypedUrl(dsn: string): boolean {
+  return !isPostgres(dsn) && /:\/\/|^postgres(ql)?:|^(file|sqlite3?):|\b(host|dbname|password)=|:.*@/i.test(dsn);
+}
+
 /** Refuses a DSN that was not meant as a path. */
 export function sqlitePath(dsn: string): string {
-  // A mistyped URL must not become a file that quietly takes the rows. It may hold a password, so it is not shown.
-  if (/:\/\/|^postgres(ql)?:|^(file|sqlite3?):|\b(host|dbname|password)=|:.*@/i.test(dsn)) {
+  if (isMistypedUrl(dsn)) {
     throw new MemqlError(
       "invalidSetting",
       "MEMQL_DATABASE_DSN must be the plain path of a SQLite file or a URL like postgres://user:password@host/database",

@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { MemqlError } from "../dsl/errors.ts";
+import { isMistypedUrl } from "../engine/open-store.ts";
 import { checkSigningKey } from "./channels/signing.ts";
 import { withoutBrackets } from "./policy/addresses.ts";
 import { checkEmailEntry } from "./policy/email.ts";
@@ -94,13 +95,8 @@ export function readSettings(env: Environment): Settings {
   throw new MemqlError("invalidSetting", [...read.problems, ...settings.warnings].join("\n"));
 }
 
-/** Anything else would be taken for a path, and make an empty SQLite file with a password in its name. */
 function checkDsn(dsn: string): string | undefined {
-  if (
-    /^postgres(ql)?:\/\//i.test(dsn) ||
-    !/:\/\/|^(postgres(ql)?|sqlite3?|file):|(^|\s)(host|dbname|password)=/i.test(dsn)
-  )
-    return undefined;
+  if (!isMistypedUrl(dsn)) return undefined;
   return "write the path of a SQLite file, or a URL such as postgres://user:password@host/database";
 }
 

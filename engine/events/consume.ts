@@ -8,7 +8,7 @@ import type { Transaction } from "../transaction.ts";
 import type { CompiledAutomation, Payload } from "./automation.ts";
 import { chainOf } from "./emit.ts";
 
-export const RUN_ATTEMPTS = 5;
+const RUN_ATTEMPTS = 5;
 const BATCH = 250;
 const BATCH_WITH_LARGE = 20;
 /** A batch holds its locks, and with SQLite the event loop. After this long its other events wait for the next one. */

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Concept, Field, FieldType, Value } from "../../dsl/index.ts";
+import { type Concept, type Field, type FieldType, ROW_FIELDS, type Value } from "../../dsl/index.ts";
 import type { Cell } from "../op.ts";
 import type { Column, ColumnType } from "../store.ts";
 
@@ -12,11 +12,9 @@ export interface FieldColumn extends Column {
   decode(cell: Cell): Value;
 }
 
-export const INTRINSIC_FIELDS: Field[] = [
-  { name: "id", type: { kind: "string" }, required: true, minLength: 1, maxLength: 512 },
-  { name: "createdAt", type: { kind: "datetime" }, required: true },
-  { name: "updatedAt", type: { kind: "datetime" }, required: true },
-];
+export const INTRINSIC_FIELDS: Field[] = ROW_FIELDS.map((field) =>
+  field.name === "id" ? { ...field, minLength: 1, maxLength: 512 } : field,
+);
 
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 12);

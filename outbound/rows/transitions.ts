@@ -6,7 +6,7 @@ import { backoffMs } from "./backoff.ts";
 import { suspected } from "./queues.ts";
 import type { Patch, State } from "./state.ts";
 
-export const MOST_RETAKES = 5;
+const MOST_RETAKES = 5;
 export const MOST_ASKS = 10;
 const SUSPECT_FROM_RETAKE = 2;
 

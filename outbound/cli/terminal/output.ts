@@ -10,7 +10,7 @@ function escaped(character: string): string {
 }
 
 /** Keeps line breaks and tabs, and spells every other control character as JSON would: `\u001b`. */
-export function inert(text: string): string {
+function inert(text: string): string {
   return text.replace(ACTIVE, (character) =>
     character === "\n" || character === "\t" ? character : escaped(character),
   );

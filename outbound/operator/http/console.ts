@@ -1,7 +1,7 @@
 /** Serves the built console. The page is public; it holds no data until it is given the admin token. */
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import fastifyStatic from "@fastify/static";
+import { PACKAGE_ROOT } from "../../program.ts";
 import { PUBLIC } from "./access.ts";
 import type { App } from "./schemas.ts";
 
@@ -19,8 +19,7 @@ const PAGE_HEADERS = {
 };
 
 export async function consoleRoutes(app: App): Promise<void> {
-  const packageRoot = dirname(createRequire(import.meta.url).resolve("memql-outbound/package.json"));
-  const root = join(packageRoot, "dist/outbound/operator/console");
+  const root = join(PACKAGE_ROOT, "dist/outbound/operator/console");
   const options = { config: PUBLIC, schema: { hide: true } };
   await app.register(fastifyStatic, { root, serve: false });
 

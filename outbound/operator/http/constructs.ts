@@ -1,5 +1,12 @@
 /** A pack's construct as an OpenAPI operation. */
-import type { Callable, Field, FieldType, Mutation, Query } from "../../../dsl/program.ts";
+import {
+  type Callable,
+  type Field,
+  type FieldType,
+  type Mutation,
+  type Query,
+  ROW_FIELDS,
+} from "../../../dsl/index.ts";
 
 type Schema = Record<string, unknown>;
 
@@ -12,12 +19,6 @@ const SCALARS = {
   object: { type: "object" },
   any: {},
 };
-
-const ROW_FIELDS: Field[] = [
-  { name: "id", type: { kind: "string" }, required: true },
-  { name: "createdAt", type: { kind: "datetime" }, required: true },
-  { name: "updatedAt", type: { kind: "datetime" }, required: true },
-];
 
 function typeSchema(type: FieldType): Schema {
   if (type.kind === "enum") return { type: "string", enum: type.values };

@@ -1,10 +1,9 @@
 /** The operator's routes for everything around the rows: status, history, connections and automations. */
 import { z } from "zod";
+import { HISTORY_MINUTES } from "../../../engine/tallies.ts";
 import type { Operations } from "../operations.ts";
 import { ADMIN } from "./access.ts";
 import { type App, bucket, connection, key, OUTBOUND, overview, page, paging, parkedRun } from "./schemas.ts";
-
-const WEEK_MINUTES = 7 * 24 * 60;
 
 const chosenRuns = z
   .strictObject({ ids: z.array(z.int()).min(1).max(1000).optional(), all: z.literal(true).optional() })
@@ -33,7 +32,7 @@ export function systemRoutes(app: App, operations: Operations): void {
         tags: ["Status"],
         operationId: "history",
         summary: "Outcomes over time, oldest first",
-        querystring: z.strictObject({ minutes: z.coerce.number().int().min(1).max(WEEK_MINUTES).default(60) }),
+        querystring: z.strictObject({ minutes: z.coerce.number().int().min(1).max(HISTORY_MINUTES).default(60) }),
         response: { 200: z.object({ items: z.array(bucket) }) },
       },
     },

@@ -5,7 +5,7 @@ import { number, plural } from "../format.ts";
 import type { Params } from "../location.ts";
 import { Chips } from "../parts/badge.tsx";
 
-export const DONE = { retry: "Requeued", cancel: "Cancelled", resolve: "Resolved" };
+const DONE = { retry: "Requeued", cancel: "Cancelled", resolve: "Resolved" };
 export type Action = keyof typeof DONE;
 
 export interface Target {
