@@ -6,7 +6,7 @@ import { act, lockRows, noSuchRow } from "../rows/actions.ts";
 import type { Platform } from "../rows/platform.ts";
 import { PURGEABLE, purgeRows } from "../rows/purge.ts";
 import { LONGEST_NOTE } from "../rows/signatures.ts";
-import { type Action, statusesFor } from "../rows/transitions.ts";
+import { type Action, GIVEN_UP, statusesFor } from "../rows/transitions.ts";
 import { isCompleted, STATUSES } from "../states.ts";
 import { checkFilter, Finder, type Search } from "./filter.ts";
 import type { ActionOptions, ActionResult, Selection } from "./operations.ts";
@@ -56,8 +56,11 @@ export async function actOnAll(
     throw new MemqlError("invalidArgument", `the note has ${note.length} characters; keep it to ${LONGEST_NOTE}`);
   }
   const result: ActionResult = { changed: 0, refused: 0, reasons: [] };
-  // Rows staged from now on are not what the operator saw.
-  const more = { sql: '"createdAt" <= ?', parameters: [await platform.engine.now()] };
+  // Rows staged from now on are not what the operator saw, and a doubt that was given up must not go again in a crowd.
+  const more = {
+    sql: `"createdAt" <= ? AND coalesce("lastError", '') <> ?`,
+    parameters: [await platform.engine.now(), GIVEN_UP],
+  };
   // Somebody meant a cancelled row not to go, so only its id or a filter on that status brings it back.
   const statuses = statusesFor(action).filter((status) => status !== "cancelled");
   for await (const ids of batches(platform, selection, { statuses, more })) {

@@ -9,6 +9,8 @@ import type { Patch, State } from "./state.ts";
 const MOST_RETAKES = 5;
 export const MOST_ASKS = 10;
 const SUSPECT_FROM_RETAKE = 2;
+/** The `lastError` of a doubt that was resolved as failed. Its message may still have arrived. */
+export const GIVEN_UP = "an operator resolved it as failed";
 
 /** The settings that apply to one row. */
 export interface Rules {
@@ -159,6 +161,6 @@ export function afterAction(row: State, action: Action, now: number): Patch {
     case "sent":
       return sent(now);
     case "failed":
-      return failed("rejected", "an operator resolved it as failed");
+      return failed("rejected", GIVEN_UP);
   }
 }

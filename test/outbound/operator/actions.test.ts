@@ -18,7 +18,10 @@ describe.each(stores)("$name", (store) => {
     expect(result).toEqual({ changed: 1100, refused: 0, reasons: [] });
     expect(progress).toEqual([500, 1000, 1100]);
     expect(await counts()).toMatchObject({ cancelled: 1100, pending: 30 });
-    expect(await operations.retry({ filter: {} }, { note: "by mistake" })).toMatchObject({ changed: 1100, refused: 0 });
+    expect(await operations.retry({ filter: { status: "cancelled" } }, { note: "by mistake" })).toMatchObject({
+      changed: 1100,
+      refused: 0,
+    });
     expect(await counts()).toMatchObject({ cancelled: 0, pending: 1130 });
     expect((await show(id)).attemptLog).toMatchObject([{ detail: "cancelled" }, { detail: "requeued: by mistake" }]);
   });
@@ -31,6 +34,16 @@ describe.each(stores)("$name", (store) => {
     expect(await operations.retry({ filter: { errorClass: "rejected" } })).toMatchObject({ changed: 1100 });
     await eventually(async () => (await counts()).failed === 1100);
     expect(receiver.requests).toHaveLength(2200);
+  });
+
+  test("a retry by filter passes over a doubt that was resolved as failed, and its id requeues it", async () => {
+    const { outbox, operations, enqueue, show } = await sendingTo(store, byName, NO_RETRY);
+    const [doubted, rejected] = [await enqueue("lost"), await enqueue("400")];
+    await outbox.drain();
+    await operations.resolve({ ids: [doubted] }, "failed");
+    expect(await operations.retry({ filter: { errorClass: "rejected" } })).toMatchObject({ changed: 1 });
+    expect([(await show(doubted)).status, (await show(rejected)).status]).toEqual(["failed", "pending"]);
+    expect(await operations.retry({ ids: [doubted] })).toMatchObject({ changed: 1 });
   });
 
   test("an action on ids does what it can, and gives the reason for the rest", async () => {

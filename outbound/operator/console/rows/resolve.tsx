@@ -20,7 +20,7 @@ const FINDINGS: { outcome: Resolution; label: string; effect: string; confirm: s
   {
     outcome: "failed",
     label: "Give up on it",
-    effect: "Mark it failed and send nothing. A later retry would send it again.",
+    effect: "Mark it failed and send nothing. A later retry of this row would send it again.",
     confirm: "Mark as failed",
   },
 ];
