@@ -38,21 +38,17 @@ export interface Dialect {
   tryLock(name: string): Op<boolean>;
   /** For the rest of the transaction, a longer wait for a lock is a `LockTimeout`. */
   waitAtMost(ms: number): Op<void>;
-  /** Gives each row's new `memql_seq`, or undefined where a unique key was taken. The first column is the id. */
+  /** Gives each row's new `memql_seq`, or undefined where a unique key was taken. The first column holds distinct ids. */
   insertNew(table: string, columns: Column[], rows: Cell[][]): Op<(number | undefined)[]>;
   insertAll(table: string, columns: Column[], rows: Cell[][]): Op<void>;
   /** Each row ends with its `memql_seq`. */
   updateAll(table: string, columns: Column[], rows: Cell[][]): Op<void>;
 }
 
-/** What `insertNew` gives. Of several rows with one id, the first is the one that went in. */
+/** What `insertNew` gives. */
 export function seqsOf(rows: Cell[][], inserted: [id: Cell, seq: number][]): (number | undefined)[] {
   const seqs = new Map(inserted);
-  return rows.map(([id = null]) => {
-    const seq = seqs.get(id);
-    seqs.delete(id);
-    return seq;
-  });
+  return rows.map(([id = null]) => seqs.get(id));
 }
 
 /** Runs ops one after another in a transaction that stays open. */

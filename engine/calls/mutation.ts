@@ -43,8 +43,10 @@ function compileAssignments(mutation: Mutation): (context: Context, args: ValueM
   };
 }
 
-function isSame(a: Value, b: Value): boolean {
-  return typeof a === "object" && a !== null ? JSON.stringify(a) === JSON.stringify(b) : (a ?? null) === (b ?? null);
+function isSame(value: Value, stored: Value): boolean {
+  if (typeof value !== "object" || value === null) return (value ?? null) === (stored ?? null);
+  // Reading moves keys such as "2" to the front, so the value is compared as it would be read.
+  return JSON.stringify(JSON.parse(JSON.stringify(value))) === JSON.stringify(stored);
 }
 
 export function compileMutation(mutation: Mutation, rows: Rows): (context: Context, args: ValueMap) => Op<Value> {

@@ -1,4 +1,4 @@
-import { type Concept, getKey, MemqlError, setKey, type ValueMap } from "../../dsl/index.ts";
+import { type Concept, getKey, MemqlError, setKey, type Value, type ValueMap } from "../../dsl/index.ts";
 import { type Batch, batched, type Cell, change, type Op, type Parameter, select, send } from "../op.ts";
 import type { Column, Dialect } from "../store.ts";
 import { columnOf, type FieldColumn, INTRINSIC_FIELDS, quote, sideTableName, tableName } from "./columns.ts";
@@ -112,7 +112,16 @@ export class Table {
     return batched(this.#insertBatch, { row, now, hidden });
   }
 
-  readonly #insertBatch: Batch<NewRow, number | undefined> = (rows) => this.#insertAll(rows);
+  readonly #insertBatch: Batch<NewRow, number | undefined> = (rows) => this.#insertFirsts(rows);
+
+  /** A repeated id counts as taken: if a unique key refused its first row, nothing would tell which row went in. */
+  *#insertFirsts(rows: NewRow[]): Op<(number | undefined)[]> {
+    const ids = new Set<Value>();
+    const isFirst = rows.map(({ row }) => ids.size < ids.add(row.id).size);
+    if (ids.size === rows.length) return yield* this.#insertAll(rows);
+    const seqs = (yield* this.#insertAll(rows.filter((_, index) => isFirst[index]))).values();
+    return isFirst.map((first) => (first ? seqs.next().value : undefined));
+  }
 
   *#insertAll(rows: NewRow[]): Op<(number | undefined)[]> {
     // Most optional fields are absent from all rows of a batch, and binding their NULLs would be half of the work.

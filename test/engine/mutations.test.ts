@@ -24,6 +24,7 @@ concept customer {
 @createOnly("plan")
 mutation customer save { ${ARGS} insert { ${FIELDS} } }
 mutation customer edit { ${ARGS} update { ${FIELDS} } }
+mutation customer tag { args { id string! } update { id: args.id, data: { year: 1, "2030": 2 } } }
 query customer customers { sort "row.id" }`;
 
 describe.each(stores)("$name", (store) => {
@@ -69,11 +70,14 @@ describe.each(stores)("$name", (store) => {
   });
 
   test("a write that changes nothing leaves updatedAt alone", async () => {
-    const { call } = await outboxOn(store, { pack });
+    const { call, database } = await outboxOn(store, { pack });
     const args = { id: "a", name: "Ada", notes: "n", data: { a: [1] }, seen: "2030-01-01T01:00:00+01:00", tax: null };
     const first = await call("save", args);
     await call("save", { name: "Bob" });
     expect(await call("save", args)).toEqual(first);
+    await call("tag", { id: "a" });
+    await store.query(database, 'UPDATE memql_app__customer SET "updatedAt" = 0');
+    expect((await call("tag", { id: "a" })).updatedAt).toBe("1970-01-01T00:00:00.000Z");
   });
 
   test("an insert without an id makes a new row each time", async () => {
@@ -117,6 +121,17 @@ describe.each(stores)("$name", (store) => {
       { id: "d", name: "D", country: "DE", tax: "1" },
     ]);
     expect((await call("customers")).map(({ tax }) => tax)).toEqual(["2", undefined, undefined, "1"]);
+  });
+
+  test("of calls with one id in a shared commit, one that breaks a @unique key fails and leaves nothing", async () => {
+    const { call } = await outboxOn(store, { pack });
+    await call("save", { id: "a", name: "A", country: "DE", tax: "1" });
+    const settled = await Promise.allSettled([
+      call("save", { id: "b", name: "refused", country: "DE", tax: "1", notes: "of the refused call" }),
+      ...range(40).map(() => call("save", { id: "b", name: "B" })),
+    ]);
+    expect(settled.map(({ reason }) => reason?.code)).toEqual(["conflict", ...Array(40).fill(undefined)]);
+    expect((await call("customers"))[1]).toEqual(settled[1].value);
   });
 
   test("of racing writers on two nodes, one creates a row and one gets a unique key", async () => {

@@ -110,7 +110,9 @@ describe.each(stores)("$name", (store) => {
     };
     const attempt = (node) =>
       node.transaction(write).catch((error) => (error.retryable ? attempt(node) : Promise.reject(error)));
-    const written = await Promise.all(range(12).map((n) => attempt(nodes[n % 2])));
+    const race = () => Promise.all(range(6).map((n) => attempt(nodes[n % 2])));
+    // The first race finds no row to lock, and the second finds one.
+    const written = [...(await race()), ...(await race())];
     expect(written.toSorted((a, b) => a - b)).toEqual(range(12).map((n) => n + 1));
   });
 });
