@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isIP } from "node:net";
 import { MemqlError } from "../dsl/errors.ts";
 import { isMistypedUrl } from "../engine/open-store.ts";
@@ -80,7 +81,7 @@ export function readSettings(env: Environment): Settings {
     retentionDays: read.number("MEMQL_OUTBOUND_RETENTION_DAYS", 0.00001, 36_500, "number"),
     mail: readMailSettings(read),
     credentials: read.prefixed("MEMQL_OUTBOUND_CREDENTIAL_"),
-    credentialsDir: read.text("MEMQL_OUTBOUND_CREDENTIALS_DIR"),
+    credentialsDir: read.text("MEMQL_OUTBOUND_CREDENTIALS_DIR", checkFolder),
     variables: read.prefixed("MEMQL_VAR_"),
     warnings: read.unknownNames(),
   };
@@ -93,6 +94,11 @@ export function readSettings(env: Environment): Settings {
   if (read.problems.length === 0) return settings;
   // A misspelt name is often why a variable is missing.
   throw new MemqlError("invalidSetting", [...read.problems, ...settings.warnings].join("\n"));
+}
+
+/** A node without its credentials would fail every row that needs one. */
+function checkFolder(path: string): string | undefined {
+  return existsSync(`${path}/`) ? undefined : "it names no folder; create or mount it, or correct the path";
 }
 
 function checkDsn(dsn: string): string | undefined {

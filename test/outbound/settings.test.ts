@@ -27,6 +27,10 @@ test("a number or a boolean from JavaScript is read as its text", () => {
   expect(settings).toMatchObject({ maxAttempts: 3, enabled: false });
 });
 
+test.each(["no/such/folder", "package.json"])("%s is refused as the folder of credentials", (path) => {
+  expect(blamed({ MEMQL_OUTBOUND_CREDENTIALS_DIR: path })).toEqual(["MEMQL_OUTBOUND_CREDENTIALS_DIR"]);
+});
+
 test("with nothing set, nothing may leave", () => {
   expect(readSettings({})).toMatchObject({
     emailAllowlist: [],
