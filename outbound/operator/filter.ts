@@ -30,6 +30,14 @@ export function checkFilter(filter: unknown): RowFilter {
   return checked;
 }
 
+/** `HTTPS://a.example:443/` is `https://a.example`. A path is refused: dropping it would widen an action. */
+function spelling(destination: string): string {
+  const url = /^https?:/i.test(destination) ? URL.parse(destination) : null;
+  if (url === null) return destination;
+  if (url.href === `${url.origin}/`) return url.origin;
+  throw new MemqlError("invalidArgument", `filter: a destination is an origin alone; write ${url.origin}`);
+}
+
 /** The column has one of these values. */
 type Test = [column: string, values: string[]];
 
@@ -45,7 +53,7 @@ function testsOf({ filter, statuses }: Search): Test[] {
     ['"errorClass"', filter.errorClass],
     ["status", filter.status ?? statuses],
     ["channel", filter.channel],
-    ["memql_destination", filter.destination],
+    ["memql_destination", filter.destination && spelling(filter.destination)],
   ];
   return all.flatMap(([column, value]): Test[] => (value === undefined ? [] : [[column, [value].flat()]]));
 }
