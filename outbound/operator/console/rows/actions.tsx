@@ -16,7 +16,7 @@ const WORDS = {
     verb: "Retry",
     confirm: "Retry now",
     effect:
-      "A requeued row goes out at once, with a fresh budget of attempts. Sent and in-doubt rows are left alone, but one that was in doubt and resolved as failed is sent again.",
+      "A requeued row goes out at once, with a fresh budget of attempts. Sent and in-doubt rows are left alone. One that was in doubt and resolved as failed may have arrived: a filter passes over it, but it is sent again if you chose it.",
   },
   cancel: {
     verb: "Cancel",
