@@ -1,7 +1,7 @@
 /** An agent's requests to its node. Redirects are not followed, so the token goes to one origin only. */
 import { Agent as Dispatcher, request } from "undici";
 import { messageOf } from "../../dsl/errors.ts";
-import { AGENT_ROUTES, type Identity, LONGEST_POLL_MS, type Route } from "./protocol.ts";
+import { AGENT_ROUTES, type AgentRoute, type Identity, LONGEST_POLL_MS } from "./protocol.ts";
 
 /** Measures silence and not the whole request, so a large answer still gets through a slow line. */
 const SILENCE_MS = LONGEST_POLL_MS + 10_000;
@@ -43,7 +43,7 @@ export class Client {
     this.#headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
   }
 
-  async post<Answer>(route: Route, fields: object, signal?: AbortSignal): Promise<Answer> {
+  async post<Answer>(route: AgentRoute, fields: object, signal?: AbortSignal): Promise<Answer> {
     const { status, text } = await this.#send(route, fields, signal).catch((cause: unknown) => {
       throw new Error(`no answer from ${this.server}: ${messageOf(cause)}`, { cause });
     });
@@ -59,7 +59,7 @@ export class Client {
     throw new Refused(`${this.server} answered ${status}, ${kind}`, status);
   }
 
-  async #send(route: Route, fields: object, signal?: AbortSignal): Promise<{ status: number; text: string }> {
+  async #send(route: AgentRoute, fields: object, signal?: AbortSignal): Promise<{ status: number; text: string }> {
     const { statusCode, body } = await request(`${this.server}${AGENT_ROUTES}/${route}`, {
       method: "POST",
       headers: this.#headers,

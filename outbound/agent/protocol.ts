@@ -5,7 +5,7 @@ import type { Message } from "../transports/message.ts";
 import type { Claim, Result, Supply, Ticket } from "../worker/ledger.ts";
 
 export const AGENT_ROUTES = "/api/agent";
-export type Route = "heartbeat" | "poll" | "exchange" | "pin" | "return" | "leave";
+export type AgentRoute = "heartbeat" | "poll" | "exchange" | "pin" | "return" | "leave";
 
 /** What one request may hold. */
 export const MOST = { results: 2048, wants: 256, rows: 2048, credentials: 1000, lanes: 100 } as const;

@@ -3,14 +3,14 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import type { z } from "zod";
 import { MemqlError } from "../../../dsl/errors.ts";
 import { Desk } from "../../agent/desk.ts";
-import { AGENT_ROUTES, type Identity, packSupply, type Route, unpackResult } from "../../agent/protocol.ts";
+import { AGENT_ROUTES, type AgentRoute, type Identity, packSupply, unpackResult } from "../../agent/protocol.ts";
 import type { Runtime } from "../../runtime.ts";
 import { unstarted } from "../../worker/ledger.ts";
 import { AGENT } from "./access.ts";
 import { AGENT_BODIES } from "./agent-schemas.ts";
 import type { App } from "./schemas.ts";
 
-type Handler<Name extends Route> = (
+type Handler<Name extends AgentRoute> = (
   body: z.output<(typeof AGENT_BODIES)[Name]>,
   reply: FastifyReply,
 ) => Promise<unknown>;
@@ -25,8 +25,8 @@ export function agentRoutes(app: App, runtime: Runtime): void {
   const desk = new Desk(runtime);
   app.addHook("preClose", async () => desk.close());
 
-  function route<Name extends Route>(name: Name, summary: string, handle: Handler<Name>): void {
-    const schema = { tags: ["Agents"], operationId: `agent_${name}`, summary, body: AGENT_BODIES[name as Route] };
+  function route<Name extends AgentRoute>(name: Name, summary: string, handle: Handler<Name>): void {
+    const schema = { tags: ["Agents"], operationId: `agent_${name}`, summary, body: AGENT_BODIES[name as AgentRoute] };
     app.post(`${AGENT_ROUTES}/${name}`, { config: AGENT, schema }, async (request, reply) => {
       checkTag(request, request.body.agent);
       return (await handle(request.body as Parameters<Handler<Name>>[0], reply)) ?? {};
