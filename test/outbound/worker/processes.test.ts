@@ -75,12 +75,12 @@ describe.each(stores)("$name", (store) => {
     const env = preloading(`require("node:diagnostics_channel").subscribe("undici:client:connected", () => {
       process.kill(process.pid, "SIGSTOP");
     });`);
-    const frozen = (await cliOn(store, differing())).start(["drain"], { env });
+    const frozen = (await cliOn(store, differing())).start(["serve"], { env });
     await reached(outbox, id, "sending");
     await outbox.start();
     await reached(outbox, id, "inDoubt");
     frozen.child.kill("SIGCONT");
-    expect(await frozen.ended).toMatchObject({ code: 0 });
+    expect(await frozen.kill("SIGTERM")).toMatchObject({ code: 0 });
     expect((await show(id)).status).toBe("inDoubt");
     expect(arrived()).toEqual([]);
   });
