@@ -1,6 +1,8 @@
 // One contestant at one piece of work, in a fresh process on a fresh store. Its parent sends the trial, and gets figures.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { get } from "node:http";
+import { json } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
@@ -10,7 +12,8 @@ const origin = variant === "https" ? secure : origins[0];
 const BULK = bodyBytes > 1024 ? 50 : 1000;
 const clock = () => Number(process.hrtime.bigint()) / 1e6;
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const seen = async () => (await fetch(`${origins[0]}/seen`)).json();
+/** Not `fetch`, which would load a second undici into the process whose memory is measured. */
+const seen = async () => json((await once(get(`${origins[0]}/seen`), "response"))[0]);
 
 /** Random text, so that no store can compress it away. */
 const filler = Array.from({ length: Math.ceil(bodyBytes / 36) + 100 }, () => randomUUID()).join("");
