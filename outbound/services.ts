@@ -52,7 +52,7 @@ export class Services {
     this.#courier = courier;
     this.#claimant = { ...platform, settings, media, addressHash: courier.addressHash };
     this.#worker = new Worker({ ledger: new StoreLedger(this.#claimant, onStamped), courier, settings, log });
-    this.#sweeper = new Sweeper(this.#claimant);
+    this.#sweeper = new Sweeper(this.#claimant, onStamped);
     this.#sweeps = new Loop("recovery", log, async () => (await this.#sweeper.sweep()).nextInMs);
     this.#events = new Loop("the automation runner", log, async () =>
       Math.min((await runDueEvents(platform.engine)).nextInMs, settings.pollMs),

@@ -3,6 +3,7 @@ import { LIMITS, MemqlError, messageOf } from "../../dsl/index.ts";
 import type { Context, Written } from "../calls/context.ts";
 import { runsInStep } from "../calls/effects.ts";
 import { type Op, select, send } from "../op.ts";
+import { storable } from "../tables/columns.ts";
 import { apart, type Job, together } from "../together.ts";
 import type { Transaction } from "../transaction.ts";
 import type { CompiledAutomation, Payload } from "./automation.ts";
@@ -114,7 +115,7 @@ function* recordFailure(tx: Transaction, consumer: Consumer, event: Event, error
   // Waiting in vain for somebody else's lock is no fault of the run.
   const attempts = event.attempts + (error instanceof MemqlError && error.retryable ? 0 : 1);
   const parked = attempts >= RUN_ATTEMPTS || error instanceof ChainTooLong;
-  const reason = messageOf(error).slice(0, LONGEST_ERROR).toWellFormed().replaceAll("\0", "\uFFFD");
+  const reason = storable(messageOf(error).slice(0, LONGEST_ERROR));
   const dueAt = parked ? null : Math.ceil(tx.now + consumer.retryMs * 4 ** event.attempts);
   yield* send("UPDATE memql_events SET attempts = ?, last_error = ?, due_at = ?, parked_at = ? WHERE memql_seq = ?", [
     attempts,

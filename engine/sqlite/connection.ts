@@ -20,6 +20,11 @@ function explain(cause: unknown, path: string): MemqlError {
     const message = `database ${path} is locked by another transaction; nothing was written, so try again`;
     return new TransactionLost("databaseUnavailable", message, { cause });
   }
+  // The commit is in the log, where a recovery may yet find it.
+  if (code === "SQLITE_IOERR_FSYNC") {
+    const message = `database ${path} could not be synced to disk; make the call again with the same id or key`;
+    return new TransactionLost("commitUnknown", message, { cause });
+  }
   if (code === "SQLITE_FULL" || code.startsWith("SQLITE_IOERR")) {
     const message = `database ${path} cannot be written (${messageOf(cause)}); free disk space, then try again`;
     return new TransactionLost("databaseUnavailable", message, { cause });

@@ -41,6 +41,11 @@ export function isScalar(type: FieldType): boolean {
   return type.kind !== "object" && type.kind !== "any" && type.kind !== "list";
 }
 
+/** Text that both stores can hold. */
+export function storable(text: string): string {
+  return text.toWellFormed().replaceAll("\0", "\uFFFD");
+}
+
 export function timeText(ms: number): string {
   return new Date(ms).toISOString();
 }

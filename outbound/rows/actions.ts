@@ -2,6 +2,7 @@
 import { MemqlError } from "../../dsl/index.ts";
 import { chainCell } from "../../engine/events/emit.ts";
 import type { Op } from "../../engine/op.ts";
+import { storable } from "../../engine/tables/columns.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import { applyChanges, type Change } from "./changes.ts";
 import type { Platform } from "./platform.ts";
@@ -43,7 +44,7 @@ export function* act(
   const refusals = new Map<string, string>();
   const changes: Change[] = [];
   const by = chain.length > 0 ? ` by the automation ${chain.at(-1)}` : "";
-  const detail = `${DESCRIPTIONS[action]}${by}${note ? `: ${note.toWellFormed().replaceAll("\0", "\uFFFD")}` : ""}`;
+  const detail = `${DESCRIPTIONS[action]}${by}${note ? `: ${storable(note)}` : ""}`;
   for (const row of rows) {
     const refusal = refusalOf(row, action, tx.now);
     if (refusal !== undefined) {

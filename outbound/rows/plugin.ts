@@ -13,7 +13,7 @@ import { requestHooks } from "./hooks.ts";
 import { ATTEMPT_CONCEPT, type Platform, REQUEST_CONCEPT, REQUESTS } from "./platform.ts";
 import { SIGNATURES } from "./signatures.ts";
 import type { State } from "./state.ts";
-import { type Action, afterAction } from "./transitions.ts";
+import { type Action, afterAction, GIVEN_UP } from "./transitions.ts";
 
 function* lockRow({ tx }: Context, args: ValueMap): Op<State> {
   const id = args.requestId as string;
@@ -31,6 +31,13 @@ function* actOn(platform: Platform, { tx, chain }: Context, row: State, action: 
 function* updateStatus(platform: Platform, context: Context, args: ValueMap): Op<ValueMap> {
   const row = yield* lockRow(context, args);
   if (row.status === args.status) return { id: row.id, status: row.status };
+  if (args.status === "pending" && context.chain.length > 0) {
+    const [stored] = yield* select(`SELECT "lastError" FROM ${REQUESTS} WHERE memql_seq = ?`, [row.seq]);
+    if (stored?.[0] === GIVEN_UP) {
+      const cause = "it was in doubt and may have arrived, so only an operator may retry it";
+      throw new MemqlError("conflict", `an automation cannot requeue row ${row.id}: ${cause}`);
+    }
+  }
   return yield* actOn(platform, context, row, args.status === "pending" ? "retry" : "cancel");
 }
 

@@ -98,7 +98,7 @@ function* existing({ dialect }: Transaction, seqs: number[]): Op<Set<number>> {
   return new Set((yield* select<[number]>(sql, [dialect.list(seqs)])).map(([seq]) => seq));
 }
 
-function summarize({ row, entry }: Change & { entry: Entry }): Stamped {
+export function summarize(row: State, entry: Entry): Stamped {
   const { number, outcome, startedAt, durationMs = 0, detail: error } = entry;
   const since = Math.max(row.createdAt, row.notBefore ?? 0);
   const latencyMs = outcome === "sent" ? Math.max(0, startedAt + durationMs - since) : undefined;
@@ -147,6 +147,6 @@ export function* stamp(
           tx,
           missed.map(({ ticket }) => ticket.seq),
         );
-  const attempts = changes.filter((change): change is Change & { entry: Entry } => change.entry?.kind === "attempt");
-  return { postponed: missed.filter(({ ticket }) => present?.has(ticket.seq)), stamped: attempts.map(summarize) };
+  const stamped = changes.flatMap(({ row, entry }) => (entry?.kind === "attempt" ? summarize(row, entry) : []));
+  return { postponed: missed.filter(({ ticket }) => present?.has(ticket.seq)), stamped };
 }

@@ -8,6 +8,7 @@ import { REQUESTS } from "../rows/platform.ts";
 import { readStates, type State } from "../rows/state.ts";
 import { afterLease, expired } from "../rows/transitions.ts";
 import { type Claimant, rulesFor } from "./claimant.ts";
+import { type Stamped, summarize } from "./stamp.ts";
 
 const AT_ONCE = 500;
 const SOONEST_MS = 20;
@@ -55,9 +56,11 @@ function* findChanges(tx: Transaction, claimant: Claimant, served: Parameter[]):
 
 export class Sweeper {
   readonly #claimant: Claimant;
+  readonly #onStamped: (attempts: Stamped[]) => void;
   #lastOrder = "";
 
-  constructor(claimant: Claimant) {
+  constructor(claimant: Claimant, onStamped: (attempts: Stamped[]) => void) {
+    this.#onStamped = onStamped;
     this.#claimant = claimant;
   }
 
@@ -79,8 +82,10 @@ export class Sweeper {
       );
       return { changes, lastOrder, nextInMs: Math.min(...times.map((time) => (time ?? Infinity) - tx.now)) };
     });
-    const lost = outcome.changes.filter(({ entry }) => entry).length;
-    if (lost > 0) engine.options.log.warn({ rows: lost }, "recovered rows whose lease had run out");
+    const lost = outcome.changes.flatMap(({ row, entry }) => (entry ? summarize(row, entry) : []));
+    if (lost.length > 0) engine.options.log.warn({ rows: lost.length }, "recovered rows whose lease had run out");
+    // An attempt that is to be taken again has not ended.
+    this.#onStamped(lost.filter((attempt) => attempt.outcome !== "retrying"));
     this.#lastOrder = outcome.lastOrder ?? "";
     // A lease that starts after this sweep is seen by the next one before it ends.
     const latest = Math.min(settings.pollMs, settings.leaseMs, outcome.lastOrder === undefined ? Infinity : 1000);

@@ -46,6 +46,24 @@ describe.each(stores)("$name", (store) => {
     expect(await operations.retry({ ids: [doubted] })).toMatchObject({ changed: 1 });
   });
 
+  test("an automation that requeues failed rows cannot requeue a doubt that was resolved as failed", async () => {
+    const requeuer = `
+      @trigger(event="node.updated", concept="v1:platform:outboundRequest")
+      @filter(row => row.status == "failed")
+      automation again {
+        args { id string! }
+        updateOutboundRequestStatus(requestId: args.id, status: "pending")
+      }`;
+    const { outbox, operations, enqueue, receiver } = await sendingTo(store, byName, {}, requeuer);
+    await outbox.start();
+    const id = await enqueue("lost");
+    await reached(outbox, id, "inDoubt");
+    await operations.resolve({ ids: [id] }, "failed");
+    const parked = await eventually(async () => (await operations.parkedRuns()).items[0]);
+    expect(parked.lastError).toContain("only an operator may retry it");
+    expect(receiver.requests).toHaveLength(1);
+  });
+
   test("an action on ids does what it can, and gives the reason for the rest", async () => {
     const { outbox, operations, stageAll } = await sendingTo(store, byName, NO_RETRY);
     await stageAll(["200", "400", "500"]);

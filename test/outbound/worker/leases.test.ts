@@ -183,7 +183,7 @@ test.skipIf(!postgres)("a row that is claimed anew while a sweep reads it keeps 
   await client.query(`ALTER TABLE memql_guards RENAME TO guards;
     CREATE VIEW memql_guards AS SELECT * FROM guards WHERE pg_advisory_xact_lock_shared(1)::text = '';
     SELECT pg_advisory_lock(1)`);
-  const sweep = new Sweeper({ ...platform, settings, media: [], addressHash: () => undefined }).sweep();
+  const sweep = new Sweeper({ ...platform, settings, media: [], addressHash: () => undefined }, () => {}).sweep();
   const waits = "SELECT 1 FROM pg_locks JOIN pg_database ON oid = database WHERE datname = current_database()";
   await eventually(async () => (await client.query(`${waits} AND NOT granted`)).rowCount);
   await client.query(`INSERT INTO guards (key, holder, expires_at) VALUES ('new', 'peer', ${Date.now() + 300_000});

@@ -85,6 +85,19 @@ describe.each(stores)("$name", (store) => {
     expect(arrived()).toEqual([]);
   });
 
+  test("drain counts a dead claimant's row that it puts in doubt", async () => {
+    const { outbox, receiver, differing, enqueue } = await sendingTo(store, "hang", NO_TIMEOUT);
+    await enqueue("k");
+    const cli = await cliOn(store, differing());
+    const doomed = cli.start(["drain"]);
+    await receiver.waitFor(1);
+    doomed.child.kill("SIGKILL");
+    await doomed.ended;
+    await endLeases(store, outbox.database);
+    const { stdout } = await cli.start(["drain", "--json"]).ended;
+    expect(JSON.parse(stdout)).toEqual({ sent: 0, retrying: 0, failed: 0, inDoubt: 1 });
+  });
+
   test("the log tells of a second claim that a late success overtook, though its node then dies", async () => {
     const answers = gate();
     const { outbox, receiver, differing, peer, stage } = await sendingTo(store, answers.script, NO_TIMEOUT);
