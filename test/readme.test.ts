@@ -25,9 +25,9 @@ test.each(pages.filter((page) => page.endsWith(".md")))("every link in %s leads 
   const links = [...readFileSync(page, "utf8").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)];
   const broken = links.filter(([, file, anchor]) => {
     const path = file ? join(dirname(page), file) : page;
-    if (!existsSync(path)) return true;
+    if (anchor === undefined || !existsSync(path)) return !existsSync(path);
     const headings = [...readFileSync(path, "utf8").matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
-    return anchor !== undefined && !headings.includes(anchor);
+    return !headings.includes(anchor);
   });
   expect(broken.map(([link]) => link)).toEqual([]);
 });

@@ -1,6 +1,6 @@
 /** Claims due rows. The rows of one exchange share a lease in the guard ledger, and each names it. */
 
-import { claimGuard } from "../../engine/guards.ts";
+import { takeFreshGuard } from "../../engine/guards.ts";
 import { type Op, send } from "../../engine/op.ts";
 import type { Transaction } from "../../engine/transaction.ts";
 import type { Channel, Connection } from "../channels/channel.ts";
@@ -214,9 +214,7 @@ export function* claim(tx: Transaction, claimant: Claimant, wants: Want[], newKe
     if (candidates.length < want.count + want.ahead) short.push(source);
     else if (last && !want.avoid) supply.after = [last.due, last.row.seq];
   }
-  for (const [leaseMs, key] of batch.leases) {
-    if (!(yield* claimGuard(tx, key, claimant.node, leaseMs))) throw new Error(`the claim ${key} is already held`);
-  }
+  for (const [leaseMs, key] of batch.leases) yield* takeFreshGuard(tx, key, claimant.node, leaseMs);
   yield* applyChanges(tx, claimant, batch.changes);
   yield* loadBodies(tx, claimant, batch.messages);
   yield* sayWhenDue(tx, short);

@@ -73,7 +73,7 @@ export interface Ledger {
   serves(queue: Queue): boolean;
   /** The queues that have rows. */
   scan(): Promise<[queue: string, dueInMs: number][]>;
-  /** Stamps and claims in one commit. After a rejection the same results may be handed in again. */
+  /** Stamps, and claims. After a rejection the same results may be handed in again. */
   exchange(results: Result[], wants: Want[]): Promise<Exchange>;
 }
 

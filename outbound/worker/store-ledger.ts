@@ -9,6 +9,13 @@ import { type Claimant, serves } from "./claimant.ts";
 import { type Exchange, type Ledger, type Result, type Supply, unstarted, type Want } from "./ledger.ts";
 import { type Stamped, stamp } from "./stamp.ts";
 
+const WORTH_TWO_COMMITS = 200;
+
+interface Committed {
+  supplies: Supply[];
+  postponed: Result[];
+}
+
 /** The ledger of a claimant with the database at hand. */
 export class StoreLedger implements Ledger {
   readonly #claimant: Claimant;
@@ -16,7 +23,7 @@ export class StoreLedger implements Ledger {
   /** A claim's key is also the right to report on it, so nobody else can guess it. */
   readonly #prefix: string;
   #keys = 0;
-  /** Claims from a commit that may or may not have happened. Nobody is sending them, so they go back. */
+  /** Claims of an exchange that failed, which may have been committed. Nobody is sending them, so they go back. */
   #orphans: Result[] = [];
 
   constructor(
@@ -42,7 +49,7 @@ export class StoreLedger implements Ledger {
   async exchange(results: Result[], wants: Want[]): Promise<Exchange> {
     const orphans = this.#orphans.splice(0);
     try {
-      const { supplies, postponed } = await this.#commitCarefully([...orphans, ...results], wants);
+      const { supplies, postponed } = await this.#commitBoth([...orphans, ...results], wants);
       const again = new Set(postponed);
       this.#orphans.push(...orphans.filter((orphan) => again.has(orphan)));
       return {
@@ -55,8 +62,23 @@ export class StoreLedger implements Ledger {
     }
   }
 
+  /** Where the store allows, a large stamp and its claim run side by side, since each mostly waits for the other side. */
+  async #commitBoth(results: Result[], wants: Want[]): Promise<Committed> {
+    const apart = this.#claimant.engine.store.concurrent && results.length >= WORTH_TWO_COMMITS && wants.length > 0;
+    if (!apart) return await this.#commitCarefully(results, wants);
+    const [stamps, claims] = await Promise.allSettled([this.#commitCarefully(results, []), this.#commit([], wants)]);
+    if (claims.status === "rejected") throw claims.reason;
+    if (stamps.status === "fulfilled") return { supplies: claims.value.supplies, postponed: stamps.value.postponed };
+    this.#orphan(claims.value.supplies);
+    throw stamps.reason;
+  }
+
+  #orphan(supplies: Supply[]): void {
+    for (const { claims } of supplies) this.#orphans.push(...claims.map(({ ticket }) => unstarted(ticket)));
+  }
+
   /** A result that the database refuses must not keep all others from being stamped. Its lease runs out instead. */
-  async #commitCarefully(results: Result[], wants: Want[]): Promise<{ supplies: Supply[]; postponed: Result[] }> {
+  async #commitCarefully(results: Result[], wants: Want[]): Promise<Committed> {
     try {
       return await this.#commit(results, wants);
     } catch (error) {
@@ -73,7 +95,7 @@ export class StoreLedger implements Ledger {
     return { supplies: (await this.#commit([], wants)).supplies, postponed };
   }
 
-  async #commit(results: Result[], wants: Want[]): Promise<{ supplies: Supply[]; postponed: Result[] }> {
+  async #commit(results: Result[], wants: Want[]): Promise<Committed> {
     const claimant = this.#claimant;
     const newKey = (): string => this.#prefix + (this.#keys++).toString(36);
     let supplies: Supply[] = [];
@@ -87,9 +109,7 @@ export class StoreLedger implements Ledger {
       this.#onStamped(stamped);
       return { supplies, postponed };
     } catch (error) {
-      if (error instanceof MemqlError && error.code === "commitUnknown") {
-        for (const { claims } of supplies) this.#orphans.push(...claims.map(({ ticket }) => unstarted(ticket)));
-      }
+      if (error instanceof MemqlError && error.code === "commitUnknown") this.#orphan(supplies);
       throw error;
     }
   }

@@ -79,7 +79,7 @@ const SECTIONS: Record<string, () => Promise<unknown>> = {
   stage1: () => race("Stage from one caller, a second", { work: "stageOne", rows: 3000 }, [...OURS, ...PEERS]),
   stage64: () => race("Stage from 64 callers, a second", { work: "stage64", rows: 30_000 }, [...OURS, ...PEERS]),
   bulk: () => race("Stage in batches of 1,000, a second", { work: "stageBulk", rows: 100_000 }, [...OURS, ...PEERS]),
-  latency: () => race("Idle, from the call to receipt, p50 ms", { work: "latency", rows: 200 }, [...OURS, ...PEERS]),
+  latency: () => race("Idle, from the commit to receipt, p50 ms", { work: "latency", rows: 200 }, [...OURS, ...PEERS]),
   hanging: () => race("Ten healthy rows behind 10,000 for a hanging host, ms", { work: "hanging", rows: 10_000 }, OURS),
   slow: () =>
     race(

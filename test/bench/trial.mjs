@@ -163,14 +163,16 @@ const WORK = {
     await queue.work();
     await pause(500);
     await seen();
-    const began = [];
+    const [called, committed] = [[], []];
     for (let n = 0; n < rows; n++) {
-      began.push(clock());
+      called.push(clock());
       await queue.stage(job(n, `/timed/${n}`));
+      committed.push(clock());
       await pause(20);
     }
     const times = await arrivals(rows);
-    return { value: median(began.map((at, n) => times[n] - at)) };
+    const since = (starts) => median(starts.map((at, n) => times[n] - at));
+    return { value: since(committed), reads: { "from the call to receipt": since(called) } };
   },
   async hanging() {
     await stageAll((n) => job(n, "/hang", origins[1]));

@@ -1,13 +1,13 @@
-import { type Cell, type Op, select } from "../../../engine/op.ts";
+import type { Cell, Op } from "../../../engine/op.ts";
 import type { Transaction } from "../../../engine/transaction.ts";
 import type { Range } from "../due.ts";
 import { REQUESTS } from "../platform.ts";
 
 /** The transaction has the file to itself, and a statement costs no round trip. */
 export function* selectDue(tx: Transaction, columns: string, ranges: Range[]): Op<Cell[][]> {
-  const sql = `SELECT ${columns} FROM ${REQUESTS} INDEXED BY memql_outbound_due
+  const rest = `FROM ${REQUESTS} INDEXED BY memql_outbound_due
     WHERE memql_queue = ? AND memql_due <= ? ORDER BY memql_due, memql_seq LIMIT ?`;
   const found: Cell[][][] = [];
-  for (const { queue, count } of ranges) found.push(yield* select(sql, [queue, tx.now, count]));
+  for (const { queue, count } of ranges) found.push(yield* tx.dialect.selectWide(columns, rest, [queue, tx.now, count]));
   return found.flat();
 }
