@@ -140,15 +140,13 @@ export async function openSqlite(path: string): Promise<Store> {
   try {
     const db = new Database(path, { timeout: 0 });
     writer = db;
-    // Larger pages than the default hold bodies with less waste, and take fewer writes. A file that exists keeps its own.
-    db.pragma("page_size = 16384");
     const mode = await whenFree(() => db.pragma("journal_mode = WAL", { simple: true }));
     if (mode !== "wal") throw new Error("its file system does not support write-ahead logging");
     await whenFree(() => {
       db.pragma("synchronous = FULL");
       db.pragma("fullfsync = ON");
       db.pragma("temp_store = MEMORY");
-      db.pragma("wal_autocheckpoint = 1000");
+      db.pragma("wal_autocheckpoint = 4000");
       db.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);
     });
     return new SqliteStore(db, new Database(path, { timeout: 0, readonly: true }));

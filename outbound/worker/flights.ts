@@ -10,8 +10,14 @@ const CHECK_WAITING_MS = 250;
 
 export type Landed = (result: Result, held: Held, now: number) => void;
 
+function bytesOf({ claim }: Held): number {
+  return claim.message.body.length;
+}
+
 export class Flights {
   running = 0;
+  /** The bodies of the rows that wait. */
+  waitingBytes = 0;
   readonly #courier: Courier;
   readonly #slots: Slots;
   readonly #log: Log;
@@ -31,7 +37,9 @@ export class Flights {
   receive(lane: Lane, claims: Held[], slots: number, now: number): void {
     for (const held of claims.slice(0, slots)) this.#start(held, now);
     if (claims.length <= slots) return;
-    lane.waiting = claims.slice(slots).reverse().concat(lane.waiting);
+    const ahead = claims.slice(slots);
+    for (const held of ahead) this.waitingBytes += bytesOf(held);
+    lane.waiting = ahead.reverse().concat(lane.waiting);
     this.#lined.add(lane);
     this.#pump(lane, now);
   }
@@ -50,7 +58,10 @@ export class Flights {
 
   giveBack(lane: Lane): void {
     this.#lined.delete(lane);
-    for (const held of lane.waiting.splice(0)) this.#landed(unstarted(held.claim.ticket), held, performance.now());
+    for (const held of lane.waiting.splice(0)) {
+      this.waitingBytes -= bytesOf(held);
+      this.#landed(unstarted(held.claim.ticket), held, performance.now());
+    }
   }
 
   giveBackAll(): void {
@@ -66,6 +77,7 @@ export class Flights {
   #pump(lane: Lane, now: number): void {
     for (let next = lane.waiting.at(-1); next && this.#slots.take(next.feed, now); next = lane.waiting.at(-1)) {
       lane.waiting.pop();
+      this.waitingBytes -= bytesOf(next);
       this.#start(next, now);
     }
   }

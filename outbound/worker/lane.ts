@@ -4,7 +4,7 @@ import type { Claim, Limits } from "./ledger.ts";
 import { Probing } from "./probing.ts";
 
 /** A lane claims ahead about as many rows as it has finished in this time. */
-const PACE_MS = 200;
+const PACE_MS = 600;
 const MOST_AHEAD = 1024;
 /** An email may hold 4 MB of attachments in memory. */
 const MOST_EMAILS_AHEAD = 32;

@@ -9,6 +9,8 @@ import type { Slots } from "./slots.ts";
 const IDLE_LANE_MS = 10 * 60_000;
 /** Rows that came in behind a backlog's last claim wait at most this long to be noticed. */
 const REWIND_MS = 1000;
+/** A shorter wait for a first slot ends by itself, as lanes with several give one up. */
+const STARVED_MS = 250;
 const PROBES_WORTH_WAITING_FOR = 3;
 
 export interface Plan {
@@ -31,6 +33,7 @@ export class Lanes {
   readonly #feeds = new Map<string, Feed>();
   /** The feeds that may have rows, with the one served longest ago first. */
   readonly #live = new Set<Feed>();
+  #hungrySince = Infinity;
 
   constructor(slots: Slots, concurrency: number, serves: (queue: Queue) => boolean) {
     this.#slots = slots;
@@ -60,7 +63,7 @@ export class Lanes {
   }
 
   /** Takes the free slots, one for each due queue in turn. `commit` or `release` must follow. */
-  plan(now: number): Plan[] {
+  plan(now: number, mayGoAhead: boolean): Plan[] {
     const due: Plan[] = [];
     for (const feed of this.#live) {
       if (feed.dueAt > now) continue;
@@ -73,10 +76,12 @@ export class Lanes {
       for (const { want } of round) want.count++;
     }
     // Rows claimed ahead pass a slot straight on within their lane, so a lane that has none would never get one.
-    const starved = this.#slots.full && due.some(({ feed }) => feed.lane.slots === 0 && feed.lane.opensAt <= now);
+    const hungry = this.#slots.full && due.some(({ feed }) => feed.lane.slots === 0 && feed.lane.opensAt <= now);
+    this.#hungrySince = hungry ? Math.min(this.#hungrySince, now) : Infinity;
+    const starved = now - this.#hungrySince > STARVED_MS;
     // All emails share the mail transport's few slots, so the same holds as soon as two lanes want those.
     const mailLanes = new Set(due.filter(({ feed }) => feed.medium === "email").map(({ feed }) => feed.lane));
-    for (const { feed, want } of starved ? [] : due) {
+    for (const { feed, want } of mayGoAhead && !starved ? due : []) {
       if (feed.medium !== "email" || mailLanes.size === 1) want.ahead = this.#ahead(feed, now);
     }
     return due.filter(({ want }) => want.count + want.ahead > 0);

@@ -26,7 +26,7 @@ export class Slots {
     if ((medium === "email" && this.#mails >= this.#mailLimit) || (suspect && this.#suspects > 0)) return false;
     const free = this.#total - this.#used;
     if (lane.slots === 0 || free > Math.ceil(this.#total / 8)) return true;
-    return lane.isProven(now) && free > Math.floor(this.#total / 32) && lane.slots < this.#total / this.#busyLanes;
+    return lane.isProven(now) && free > Math.floor(this.#total / 32) && lane.slots + 1 <= this.#total / this.#busyLanes;
   }
 
   take(feed: Feed, now: number): boolean {

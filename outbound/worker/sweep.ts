@@ -28,7 +28,8 @@ function overdue(tx: Transaction, claimant: Claimant, row: State, holder: string
 
 function* findOverdue(tx: Transaction, claimant: Claimant): Op<Change[]> {
   const { dialect } = tx;
-  const rows = yield* readStates(tx,
+  const rows = yield* readStates(
+    tx,
     `WHERE status = 'sending' AND ${leaseEnd("memql_claim")} <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`,
     [tx.now],
   );

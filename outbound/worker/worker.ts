@@ -14,6 +14,7 @@ import { Slots } from "./slots.ts";
 /** While every slot has rows lined up, results wait this long for company. */
 const STAMP_DELAY_MS = 25;
 const WORTH_AN_EXCHANGE = 256;
+const MOST_WAITING_BYTES = 12_000_000;
 /** A busy database may wake us at every commit, so looking at all queues gets at most a tenth of the time. */
 const SCAN_REST = 10;
 const STOP_RETRY_MS = 100;
@@ -49,7 +50,7 @@ export class Worker {
     this.#flights = new Flights(courier, slots, log, (result, { claim, feed }, now) => {
       if (claim.ordered) this.#lanes.expect(feed.name, now);
       this.#keep(result, now, feed.lane.waiting.length > 0 ? STAMP_DELAY_MS : 0);
-      if (feed.dueAt <= now && feed.lane.shortfall(now) > 0) this.#loop.wake();
+      if (feed.dueAt <= now && feed.lane.shortfall(now) >= WORTH_AN_EXCHANGE) this.#loop.wake();
     });
   }
 
@@ -120,7 +121,7 @@ export class Worker {
     if (performance.now() >= this.#scanAt) await this.#scan();
     const now = performance.now();
     this.#flights.pumpAll(now);
-    const plans = this.#lanes.plan(now);
+    const plans = this.#lanes.plan(now, this.#flights.waitingBytes < MOST_WAITING_BYTES);
     const urgent = plans.some(({ want }) => want.count > 0);
     if (urgent || now >= this.#stampAt || plans.reduce((sum, { want }) => sum + want.ahead, 0) >= WORTH_AN_EXCHANGE) {
       await this.#exchange(this.#options.ledger, plans);

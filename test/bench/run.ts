@@ -25,6 +25,9 @@ const PEERS = [
 ];
 const LIMIT = peer("undici", "none");
 
+/** These work at a steady rate, which a tenth of the rows shows as well, and still take seconds over it. */
+const SLOW = { drain: ["plainjob"], stage64: ["pg-boss", "graphile-worker", "plainjob"] };
+
 const arena = await openArena();
 process.on("SIGINT", () => process.exit(130)).on("exit", () => arena.close());
 
@@ -39,8 +42,7 @@ async function race(title: string, trial: Trial, all: Contestant[], rounds = Num
   const runs = new Map(entrants.map((one) => [one, [] as Figures[]]));
   for (let round = 0; round < rounds; round++) {
     for (const one of round % 2 ? entrants.toReversed() : entrants) {
-      // plainjob delivers at a steady rate, which a tenth of the rows shows as well.
-      const share = one.contestant === "plainjob" && trial.work === "drain" ? 0.1 : 1;
+      const share = SLOW[trial.work]?.includes(one.contestant) ? 0.1 : 1;
       runs
         .get(one)
         ?.push(await arena.run(one, { ...trial, rows: Math.ceil(trial.rows * share * Number(values.scale)) }));
@@ -77,7 +79,9 @@ const drain = (rows: number, more?: Partial<Trial>): Trial => ({ work: "drain", 
 const SECTIONS: Record<string, () => Promise<unknown>> = {
   drain: () => race("Drain 100,000 webhooks, a second", drain(100_000), [...OURS, ...PEERS, LIMIT]),
   stage1: () => race("Stage from one caller, a second", { work: "stageOne", rows: 3000 }, [...OURS, ...PEERS]),
-  stage64: () => race("Stage from 64 callers, a second", { work: "stage64", rows: 30_000 }, [...OURS, ...PEERS]),
+  stage64: () => race("Stage from 64 callers, a second", { work: "stage64", rows: 100_000 }, [...OURS, ...PEERS]),
+  random: () =>
+    race("The same with random ids, a second", { work: "stage64", rows: 100_000, variant: "randomIds" }, OURS),
   bulk: () => race("Stage in batches of 1,000, a second", { work: "stageBulk", rows: 100_000 }, [...OURS, ...PEERS]),
   latency: () => race("Idle, from the commit to receipt, p50 ms", { work: "latency", rows: 200 }, [...OURS, ...PEERS]),
   hanging: () => race("Ten healthy rows behind 10,000 for a hanging host, ms", { work: "hanging", rows: 10_000 }, OURS),

@@ -18,7 +18,7 @@ const seen = async () => json((await once(get(`${origins[0]}/seen`), "response")
 /** Random text, so that no store can compress it away. */
 const filler = Array.from({ length: Math.ceil(bodyBytes / 36) + 100 }, () => randomUUID()).join("");
 function job(n, path = "/hook", to = origin) {
-  const id = `evt_${String(n).padStart(8, "0")}`;
+  const id = variant === "randomIds" ? randomUUID().slice(-12) : `evt_${String(n).padStart(8, "0")}`;
   const body = `{"type":"order.shipped","id":"${id}","data":"${filler.substr(n % 3000, bodyBytes - 54)}"}`;
   return contestant === "memql" ? { id, target: to + path, body, n } : { id, path, body };
 }
@@ -83,6 +83,7 @@ async function perSecond(run) {
 }
 
 async function deliver(before) {
+  await queue.prepare?.();
   await seen();
   const figures = await perSecond(async () => {
     await queue.work();
@@ -161,7 +162,9 @@ const WORK = {
   stageBulk: () => perSecond(stageAll),
   async latency() {
     await queue.work();
-    await pause(500);
+    // As in a process that has been running for a while, the code is warm.
+    for (let n = 0; n < 2000; n++) await queue.stage(job(rows + n));
+    await pause(1000);
     await seen();
     const [called, committed] = [[], []];
     for (let n = 0; n < rows; n++) {

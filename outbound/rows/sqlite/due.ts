@@ -5,9 +5,11 @@ import { REQUESTS } from "../platform.ts";
 
 /** The transaction has the file to itself, and a statement costs no round trip. */
 export function* selectDue(tx: Transaction, columns: string, ranges: Range[]): Op<Cell[][]> {
+  // With a bare parameter as its limit, SQLite would prepare the statement again at every run.
   const rest = `FROM ${REQUESTS} INDEXED BY memql_outbound_due
-    WHERE memql_queue = ? AND memql_due <= ? ORDER BY memql_due, memql_seq LIMIT ?`;
+    WHERE memql_queue = ? AND memql_due <= ? ORDER BY memql_due, memql_seq LIMIT ? + 0`;
   const found: Cell[][][] = [];
-  for (const { queue, count } of ranges) found.push(yield* tx.dialect.selectWide(columns, rest, [queue, tx.now, count]));
+  for (const { queue, count } of ranges)
+    found.push(yield* tx.dialect.selectWide(columns, rest, [queue, tx.now, count]));
   return found.flat();
 }

@@ -14,6 +14,8 @@ async function pgBoss({ dsn }, sender) {
   return {
     stage: (job) => boss.send("hooks", job),
     stageMany: (jobs) => boss.insert(jobs.map((data) => ({ name: "hooks", data }))),
+    // Statistics for the planner, gathered before the clock starts.
+    prepare: () => boss.getDb().executeSql("ANALYZE"),
     work: () => Promise.all([1, 2, 3].map(() => boss.work("hooks", options, handle))),
     left: async () => (await boss.getQueueSize("hooks", { before: "completed" })) > 0,
   };
@@ -24,12 +26,13 @@ async function graphileWorker({ dsn }, sender) {
   const common = { connectionString: dsn, maxPoolSize: 20, logger: new Logger(() => ignore) };
   const utils = await makeWorkerUtils(common);
   await utils.migrate();
-  const worker = { localQueue: { size: 1000 }, completeJobBatchDelay: 50, failJobBatchDelay: 50 };
+  const worker = { localQueue: { size: 5000 }, completeJobBatchDelay: 50, failJobBatchDelay: 50 };
   const taskList = { hook: sender.send };
   const anyLeft = (client) => client.query("SELECT 1 FROM graphile_worker._private_jobs LIMIT 1");
   return {
     stage: (job) => utils.addJob("hook", job),
     stageMany: (jobs) => utils.addJobs(jobs.map((payload) => ({ identifier: "hook", payload }))),
+    prepare: () => utils.withPgClient((client) => client.query("ANALYZE")),
     work: () => run({ ...common, concurrency: IN_FLIGHT, noHandleSignals: true, taskList, preset: { worker } }),
     left: async () => (await utils.withPgClient(anyLeft)).rowCount > 0,
   };
