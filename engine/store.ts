@@ -30,10 +30,6 @@ export interface Dialect {
   list(values: Cell[]): Parameter;
   /** A table `alias (value)` of the texts that `list` makes into one parameter. */
   texts(alias: string): string;
-  /** `SELECT columns rest`, the store's fastest way, for many columns that hold only text and whole numbers. */
-  selectWide(columns: string, rest: string, parameters: Parameter[]): Op<Cell[][]>;
-  /** Reads a `bytes` column. Short values may come as the text that was written. */
-  bytesOrText(column: string): string;
   hasTable(name: string): Op<boolean>;
   /** Turns an integer column into a real one. */
   widen(table: string, column: string): Op<void>;

@@ -50,8 +50,6 @@ export const postgresDialect: Dialect = {
   oneOf: (column, type) => `${column} = ANY(?::${CASTS[type]}[])`,
   list: (values) => values,
   texts: (alias) => `unnest(?::text[]) AS ${alias}(value)`,
-  selectWide: (columns, rest, parameters) => select(`SELECT ${columns} ${rest}`, parameters),
-  bytesOrText: (column) => column,
 
   *hasTable(name) {
     const sql = "SELECT 1 FROM pg_class WHERE relname = ? AND pg_table_is_visible(oid)";

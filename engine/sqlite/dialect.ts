@@ -85,12 +85,6 @@ export const sqliteDialect: Dialect = {
   oneOf: (column) => `${column} IN (SELECT value FROM json_each(?))`,
   list: (values) => JSON.stringify(values),
   texts: (alias) => `json_each(?) AS ${alias}`,
-  // The driver takes longer to hand over a cell, or to make a Buffer, than SQLite and V8 take over the same as text.
-  *selectWide(columns, rest, parameters) {
-    const rows = yield* select<[string]>(`SELECT json_array(${columns}) ${rest}`, parameters);
-    return rows.map(([row]) => JSON.parse(row) as Cell[]);
-  },
-  bytesOrText: (column) => `iif(length(${column}) < 4096, CAST(${column} AS TEXT), ${column})`,
 
   *hasTable(name) {
     return (yield* select("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [name])).length > 0;

@@ -27,9 +27,8 @@ export function possibleIds(ids: string[]): string[] {
   return ids.filter((id) => !id.includes("\0"));
 }
 
-export function lockRows(tx: Transaction, ids: string[]): Op<State[]> {
-  const { dialect } = tx;
-  return readStates(tx, `WHERE ${dialect.oneOf("id", "text")} ORDER BY memql_seq ${dialect.forUpdate}`, [
+export function lockRows({ dialect }: Transaction, ids: string[]): Op<State[]> {
+  return readStates(`WHERE ${dialect.oneOf("id", "text")} ORDER BY memql_seq ${dialect.forUpdate}`, [
     dialect.list(possibleIds(ids)),
   ]);
 }

@@ -1,6 +1,5 @@
 /** What transitions read of a row, and what they write. */
-import type { Cell, Op, Parameter } from "../../engine/op.ts";
-import type { Transaction } from "../../engine/transaction.ts";
+import { type Cell, type Op, type Parameter, select } from "../../engine/op.ts";
 import type { ErrorClass, Status } from "../states.ts";
 import { REQUESTS } from "./platform.ts";
 import { parseQueue, type Queue } from "./queues.ts";
@@ -80,6 +79,6 @@ export function toStates(rows: Cell[][]): State[] {
   });
 }
 
-export function* readStates({ dialect }: Transaction, clauses: string, parameters: Parameter[]): Op<State[]> {
-  return toStates(yield* dialect.selectWide(STATE_COLUMNS, `FROM ${REQUESTS} ${clauses}`, parameters));
+export function* readStates(clauses: string, parameters: Parameter[]): Op<State[]> {
+  return toStates(yield* select(`SELECT ${STATE_COLUMNS} FROM ${REQUESTS} ${clauses}`, parameters));
 }

@@ -37,13 +37,11 @@ export function toCandidates(rows: Cell[][]): Candidate[] {
 function* readLarge(tx: Transaction, platform: Platform, field: string, seqs: number[]): Op<[number, Buffer][]> {
   const table = requestTable(platform).large.find((column) => column.field.name === field)?.table;
   if (seqs.length === 0) return [];
-  const { dialect } = tx;
-  const sql = `SELECT memql_seq, ${dialect.bytesOrText("value")} FROM ${table} WHERE ${dialect.oneOf("memql_seq", "integer")}`;
-  const rows = yield* select<[number, Buffer | string]>(sql, [dialect.list(seqs)]);
-  return rows.map(([seq, value]) => [seq, typeof value === "string" ? Buffer.from(value) : value]);
+  const sql = `SELECT memql_seq, value FROM ${table} WHERE ${tx.dialect.oneOf("memql_seq", "integer")}`;
+  return yield* select(sql, [tx.dialect.list(seqs)]);
 }
 
-/** Fills in the bodies of messages whose rows are locked. */
+/** Fills in the bodies of messages whose rows are locked. They stay bytes all the way to the socket. */
 export function* loadBodies(tx: Transaction, platform: Platform, bySeq: Map<number, Message>): Op<void> {
   const seqs = [...bySeq.keys()];
   const mails = seqs.filter((seq) => bySeq.get(seq)?.medium === "email");

@@ -115,7 +115,7 @@ export function* stamp(
   const { dialect } = tx;
   const clock = performance.now();
   const seqs = results.map(({ ticket }) => ticket.seq);
-  const locked = yield* readStates(tx, `WHERE ${dialect.oneOf("memql_seq", "integer")} ${dialect.skipLocked}`, [
+  const locked = yield* readStates(`WHERE ${dialect.oneOf("memql_seq", "integer")} ${dialect.skipLocked}`, [
     dialect.list(seqs),
   ]);
   const rows = new Map(locked.map((row) => [row.seq, row]));

@@ -29,7 +29,6 @@ function overdue(tx: Transaction, claimant: Claimant, row: State, holder: string
 function* findOverdue(tx: Transaction, claimant: Claimant): Op<Change[]> {
   const { dialect } = tx;
   const rows = yield* readStates(
-    tx,
     `WHERE status = 'sending' AND ${leaseEnd("memql_claim")} <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`,
     [tx.now],
   );
@@ -48,7 +47,7 @@ function* findOverdue(tx: Transaction, claimant: Claimant): Op<Change[]> {
 function* findChanges(tx: Transaction, claimant: Claimant, served: Parameter[]): Op<Change[]> {
   const { dialect } = tx;
   const lost = yield* findOverdue(tx, claimant);
-  const stale = yield* readStates(tx, `${expiring(tx)} AND "expiresAt" <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`, [
+  const stale = yield* readStates(`${expiring(tx)} AND "expiresAt" <= ? LIMIT ${AT_ONCE} ${dialect.skipLocked}`, [
     ...served,
     tx.now,
   ]);
