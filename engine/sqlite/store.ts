@@ -145,6 +145,7 @@ export async function openSqlite(path: string): Promise<Store> {
     await whenFree(() => {
       db.pragma("synchronous = FULL");
       db.pragma("fullfsync = ON");
+      db.pragma("cache_size = -8000");
       db.pragma("temp_store = MEMORY");
       db.pragma("wal_autocheckpoint = 4000");
       db.pragma(`journal_size_limit = ${64 * 1024 * 1024}`);

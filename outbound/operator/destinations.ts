@@ -104,7 +104,8 @@ export function* readDestinations(
   connections: Map<string, Connection>,
   nodes: LiveNode[],
 ): Op<{ destinations: DestinationHealth[]; unserved: Unserved[] }> {
-  const queues = (yield* readQueues(tx)).sort((a, b) => a[1] - b[1]).map(([name]) => parseQueue(name));
+  const heads = (yield* readQueues(tx)).sort((a, b) => a[1] - b[1]);
+  const queues = heads.map(([name]) => parseQueue(name));
   const destinations = yield* rank(tx, queues, connections, nodes);
   const shown = new Map(destinations.map((health) => [health.destination, health]));
   const gaps = queues.map((queue) => gapOf(queue, connections.get(queue.connection ?? ""), nodes));
@@ -112,7 +113,9 @@ export function* readDestinations(
     ...queues.filter(({ destination }) => shown.has(destination)),
     ...queues.filter((_, index) => gaps[index]).slice(0, SHOWN),
   ]);
-  const counting = `SELECT count(*) FROM (${perQueue(tx, "1", `LIMIT ${COUNTED}`)}) AS waiting`;
+  // The bound steps over what PostgreSQL keeps in the index of delivered rows until a vacuum.
+  const live = `AND memql_due >= ${heads[0]?.[1] ?? 0} LIMIT ${COUNTED}`;
+  const counting = `SELECT count(*) FROM (${perQueue(tx, "1", live)}) AS waiting`;
   const counts = yield* askQueues<number>(tx, [...counted], counting);
   const held = yield* countHeld(tx, [...shown.keys()], COUNTED);
   for (const health of destinations) health.waiting = held.get(health.destination) ?? 0;

@@ -37,25 +37,25 @@ export function selectOther(tx: Transaction, columns: string, queue: string, tar
   );
 }
 
-function firstDue({ dialect }: Transaction, queue: string): string {
-  return `(SELECT min(memql_due) FROM ${REQUESTS} ${dialect.using("memql_outbound_due")}
-           WHERE memql_queue = ${queue} AND memql_due IS NOT NULL)`;
-}
-
 /** When each queue's first row is due; null for one that is empty. */
-export function readFirstDue(tx: Transaction, queues: string[]): Op<[queue: string, dueAt: number | null][]> {
-  return select(`SELECT queues.value, ${firstDue(tx, "queues.value")} FROM ${tx.dialect.texts("queues")}`, [
-    tx.dialect.list(queues),
-  ]);
+export function readFirstDue({ dialect }: Transaction, queues: string[]): Op<[queue: string, dueAt: number | null][]> {
+  return select(
+    `SELECT queues.value, (SELECT min(memql_due) FROM ${REQUESTS} ${dialect.using("memql_outbound_due")}
+                           WHERE memql_queue = queues.value AND memql_due IS NOT NULL)
+     FROM ${dialect.texts("queues")}`,
+    [dialect.list(queues)],
+  );
 }
 
-/** Every queue that has rows. It steps from queue to queue in the index, so their length does not matter. */
-export function readQueues(tx: Transaction): Op<[queue: string, dueAt: number][]> {
-  const next = (bound: string): string =>
-    `(SELECT min(memql_queue) FROM ${REQUESTS} ${tx.dialect.using("memql_outbound_due")}
-      WHERE memql_due IS NOT NULL AND memql_queue > ${bound})`;
+/** Every queue that has rows. It steps from one queue's first row to the next one's, so their length does not matter. */
+export function readQueues({ dialect }: Transaction): Op<[queue: string, dueAt: number][]> {
+  const firstAfter = (queue: string): string =>
+    `head.memql_seq = (SELECT memql_seq FROM ${REQUESTS} ${dialect.using("memql_outbound_due")}
+                       WHERE memql_due IS NOT NULL AND memql_queue > ${queue} ORDER BY memql_queue, memql_due LIMIT 1)`;
   return select(
-    `WITH RECURSIVE queues (name) AS (SELECT ${next("''")} UNION ALL SELECT ${next("name")} FROM queues WHERE name IS NOT NULL)
-     SELECT name, ${firstDue(tx, "name")} FROM queues WHERE name IS NOT NULL`,
+    `WITH RECURSIVE queues (name, due) AS (
+       SELECT memql_queue, memql_due FROM ${REQUESTS} AS head WHERE ${firstAfter("''")}
+       UNION ALL SELECT memql_queue, memql_due FROM queues CROSS JOIN ${REQUESTS} AS head WHERE ${firstAfter("queues.name")}
+     ) SELECT name, due FROM queues`,
   );
 }

@@ -88,7 +88,7 @@ const SECTIONS: Record<string, () => Promise<unknown>> = {
   slow: () =>
     race(
       "1,000 destinations at 100 ms, a second (at most 10,240)",
-      { work: "slow", rows: 100_000, destinations: 1000 },
+      { work: "slow", rows: 200_000, destinations: 1000 },
       OURS,
     ),
   million: () => race("Drain 1,000,000 webhooks, a second", { work: "backlog", rows: 1_000_000 }, OURS, 1),
