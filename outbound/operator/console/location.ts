@@ -31,4 +31,11 @@ export function href(view: string, params: Params = {}): string {
 
 export function go(view: string, params?: Params): void {
   window.location.hash = href(view, params);
+  place.value = current();
+}
+
+/** Changes some filters, from page one. It reads the address, which a click moves before the page is drawn again. */
+export function refine(change: Params): void {
+  const { view, params } = current();
+  go(view, { ...params, cursor: undefined, ...change });
 }

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { ERROR_CLASSES, STATUSES } from "../../../states.ts";
 import type { Overview } from "../../operations.ts";
 import { compact, dateTime, ERROR_LABELS, STATUS_LABELS } from "../format.ts";
-import { go, href, type Params } from "../location.ts";
+import { go, href, type Params, refine } from "../location.ts";
 import { now } from "../parts/time.tsx";
 
 export const FILTER_KEYS = ["status", "search", "channel", "destination", "errorClass", "since"] as const;
@@ -45,7 +45,8 @@ function SearchBox({ filter }: Pick<Props, "filter">) {
   function search(event: Event): void {
     event.preventDefault();
     // A new search starts over: whoever has an id wants that row, whatever its status.
-    go("rows", text.trim() ? { search: text.trim() } : { ...filter, search: undefined });
+    if (text.trim()) go("rows", { search: text.trim() });
+    else refine({ search: undefined });
   }
 
   return (
@@ -91,7 +92,7 @@ function Choice({ label, value = "", options, onChoose }: ChoiceProps) {
 }
 
 export function Filters({ filter, overview, seen }: Props & { seen: { destination: string; channel?: string }[] }) {
-  const set = (key: string) => (value: string) => go("rows", { ...filter, [key]: value });
+  const set = (key: string) => (value: string) => refine({ [key]: value });
   const named = (names: string[]) => names.sort().map((name): [string, string] => [name, name]);
   const channels = [
     ...(overview?.nodes ?? []).flatMap((node) => node.channels),

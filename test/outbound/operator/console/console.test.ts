@@ -81,6 +81,20 @@ describe.skipIf(!chromiumPath)("the console", () => {
     ]);
   });
 
+  test("keeps a tab that was clicked in the same instant as a filter was chosen", async () => {
+    const { url, direct } = await serve(sqlite);
+    await direct("refused", "failed");
+    const page = await open(url, { hash: "#/rows?status=sent" });
+    await page.getByText("No row matches").waitFor();
+    await page.getByLabel("Any error").evaluate((select) => {
+      document.querySelector('.tabs a[href$="failed"]').click();
+      select.value = "rejected";
+      select.dispatchEvent(new Event("change"));
+    });
+    expect(page.url()).toContain("#/rows?status=failed&errorClass=rejected");
+    await listed(page).toEqual(["refused"]);
+  });
+
   test("works by keyboard alone", async () => {
     const { url, invoice, direct, receiver, reaches } = await serve(sqlite);
     await direct("other", "failed");
