@@ -3,8 +3,8 @@ import type { Queue } from "../rows/queues.ts";
 import type { Claim, Limits } from "./ledger.ts";
 import { Probing } from "./probing.ts";
 
-/** A lane claims ahead about as many rows as it has finished in this time. */
-const PACE_MS = 600;
+/** A lane claims ahead about as many rows as it has finished in this time: half of what a claimed row may wait. */
+const PACE_MS = 1000;
 const MOST_AHEAD = 1024;
 /** An email may hold 4 MB of attachments in memory. */
 const MOST_EMAILS_AHEAD = 32;
