@@ -43,7 +43,9 @@ async function answerOf(child: ChildProcess, question: object) {
 
 async function startRedis(program: string, dir: string) {
   const port = await freePort();
-  const settings = { port, dir, bind: "127.0.0.1", save: "", appendonly: "yes", appendfsync: "always" };
+  // A rewrite of the log would slow the trial, in a child that outlives the server.
+  const log = { appendonly: "yes", appendfsync: "always", "auto-aof-rewrite-percentage": 0 };
+  const settings = { port, dir, bind: "127.0.0.1", save: "", ...log };
   const child = spawn(
     program,
     Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)]),
