@@ -1,10 +1,10 @@
 // Compiles the source into dist/ and puts the files that it reads at run time beside it.
 import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, rmSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
 import { build } from "vite";
 
-const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+const tsc = fileURLToPath(new URL("bin/tsc", import.meta.resolve("typescript/package.json")));
 
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, [tsc], { stdio: "inherit" });

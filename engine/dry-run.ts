@@ -39,7 +39,7 @@ function* rehearse(tx: Transaction, engine: Engine, caller: Caller, requests: Re
     }
     for (const written of trace) outcome.writes.push({ ...written, by: name });
   }
-  for (let busy = true; busy; ) {
+  for (let busy = true; busy;) {
     busy = false;
     for (const automation of automations) {
       const plain = consumerOf(engine, automation);

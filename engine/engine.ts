@@ -72,7 +72,7 @@ export class Engine {
     const queries = new Map<string, Query[]>();
     for (const callable of options.program.callables.values()) {
       if (callable.kind !== "query") continue;
-      queries.set(callable.concept.id, [...(queries.get(callable.concept.id) ?? []), callable]);
+      queries.getOrInsert(callable.concept.id, []).push(callable);
     }
     const schema = {
       plugin: options.plugin,

@@ -26,11 +26,7 @@ function* shareSteps<Result>(group: Member<Result>[]): Op<void> {
     for (const member of group) {
       const { done, value: step } = member.state;
       if (done || step.kind !== "batched") continue;
-      let entry = waiting.get(step.batch);
-      if (!entry) {
-        entry = { members: [], items: [] };
-        waiting.set(step.batch, entry);
-      }
+      const entry = waiting.getOrInsertComputed(step.batch, () => ({ members: [], items: [] }));
       entry.members.push(member);
       entry.items.push(step.item);
     }

@@ -27,8 +27,8 @@ function readText(path: string): string {
 }
 
 /**
- * `parseEnv` gets one statement at a time. Given the whole file, Node 20 glues a stray or whitespace-only line to the
- * next name, which silently unsets that variable. The file may be the application's too, so only our lines are judged.
+ * `parseEnv` silently skips a stray line and cuts a value at a `#`, so each statement is judged before it gets there.
+ * The file may be the application's too, so only our lines are judged.
  */
 function parseFile(path: string, text: string): Environment {
   const values: Record<string, string | undefined> = {};

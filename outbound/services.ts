@@ -107,7 +107,7 @@ export class Services {
   /** Runs automations and delivers until a whole round finds nothing due, or until a stop. */
   async drain(): Promise<void> {
     this.#deliver();
-    for (let busy = true; busy && this.#running; ) {
+    for (let busy = true; busy && this.#running;) {
       const commits = this.#commits;
       const swept = this.#delivering && (await this.#sweeper.sweep()).found;
       const delivered = this.#delivering && (await this.#worker.idle());

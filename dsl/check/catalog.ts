@@ -83,8 +83,7 @@ export class Catalog {
       return;
     }
     this.#items.push(item);
-    const namesakes = this.#named.get(name.text.toLowerCase()) ?? [];
-    this.#named.set(name.text.toLowerCase(), [...namesakes, item]);
+    this.#named.getOrInsert(name.text.toLowerCase(), []).push(item);
     if (isDisabled(item) && spaceOf(item.syntax) === "callable") this.program.disabled.add(name.text);
   }
 

@@ -8,11 +8,6 @@ import { checkFields } from "./fields.ts";
 import { choices, type File } from "./file.ts";
 import { fieldsOf, ROW_FIELDS } from "./types.ts";
 
-/** PostgreSQL gives every table these columns. */
-const SYSTEM_COLUMNS = ["tableoid", "xmin", "xmax", "cmin", "cmax", "ctid"];
-/** In SQLite a column with such a name, in any letter case, hides the constant. */
-const CONSTANTS = ["true", "false"];
-
 export function findField(concept: Concept, { text, at }: Name, file: File): Field | undefined {
   const fields = fieldsOf(concept);
   const found = fields.find(({ name }) => name === text);
@@ -42,8 +37,6 @@ function checkColumnNames(names: Name[], file: File): void {
     const other = taken.get(folded) ?? text;
     if (own) file.report(at, `every row has ${own.name} already; remove this field, or rename it`);
     if (other !== text) file.report(at, `${text} differs only in letter case from ${other}; rename one of them`);
-    if (SYSTEM_COLUMNS.includes(text) || CONSTANTS.includes(folded))
-      file.report(at, `the database keeps the name ${text} for itself; rename the field`);
     taken.set(folded, text);
   }
 }

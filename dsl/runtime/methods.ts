@@ -69,9 +69,7 @@ function groups(list: Value[], { each, run }: Invocation): { key: Value; items: 
     const name = identity(weigh(run, key));
     // V8 hashes a long string by its length alone, so many long keys of one length would collide.
     spend(run, 8 + (name.length >> 4) * (name.length > 16_000 ? found.size + 1 : 1));
-    const group = found.get(name);
-    if (group === undefined) found.set(name, { key, items: [item] });
-    else group.items.push(item);
+    found.getOrInsert(name, { key, items: [] }).items.push(item);
   }
   return [...found.values()];
 }

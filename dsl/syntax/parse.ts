@@ -145,7 +145,7 @@ function guarded<Result>(at: number, build: () => Result): Result | SyntaxProble
 function parsePiece(piece: Piece): Declaration {
   const problems = [...piece.problems];
   let tokens = problems.length === 0 ? piece.tokens : undefined;
-  for (let spent = 0; tokens !== undefined && spent <= RECOVERY_TOKENS; ) {
+  for (let spent = 0; tokens !== undefined && spent <= RECOVERY_TOKENS;) {
     const attempt: Token[] = tokens;
     const parsed = guarded(attempt[0]?.at ?? 0, () => declaration(match(attempt)));
     if (!(parsed instanceof SyntaxProblem)) {

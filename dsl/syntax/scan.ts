@@ -78,7 +78,7 @@ function read(text: string, at: Offset): { token?: Token; doc?: string; end: Off
 export function* scanLines(text: string, mostTokens: number): Generator<Token[]> {
   let line: Token[] = [];
   let docs: string[] = [];
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const { token, doc, end } = read(text, at);
     at = end;
     if (doc !== undefined && line.length === 0) docs.push(doc);

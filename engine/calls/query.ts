@@ -152,7 +152,7 @@ export class CompiledQuery {
   *#scan(context: Context, args: ValueMap, where: Condition, span: Span, found?: (row: Stored) => void): Op<number> {
     const size = this.#largeInFilter.length > 0 ? LARGE_CHUNK : SCAN_CHUNK;
     let count = 0;
-    for (let { after } = span; count < span.limit; ) {
+    for (let { after } = span; count < span.limit;) {
       const chunk = yield* this.#keyset.read(where, after, size, span.locking);
       spend(context, chunk.length * STEPS_PER_ROW);
       yield* this.#loadLarge(context, chunk, this.#largeInFilter);

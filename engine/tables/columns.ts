@@ -5,6 +5,8 @@ import type { Column, ColumnType } from "../store.ts";
 
 /** PostgreSQL silently cuts longer names. */
 const LONGEST_NAME = 63;
+/** SQLite keeps the first five for itself, in any letter case, and PostgreSQL the rest. */
+const KEPT_NAME = /^(rowid|oid|_rowid_|true|false|tableoid|xmin|xmax|cmin|cmax|ctid)$/i;
 
 export interface FieldColumn extends Column {
   field: Field;
@@ -22,6 +24,11 @@ export function digest(text: string): string {
 
 export function quote(name: string): string {
   return `"${name}"`;
+}
+
+/** No field's own name starts with `memql_`, so the prefix makes no clash. */
+export function columnName(field: string): string {
+  return quote(KEPT_NAME.test(field) ? `memql_field_${field}` : field);
 }
 
 function shortened(name: string): string {
@@ -73,6 +80,6 @@ const CODECS: Record<FieldType["kind"], Codec> = {
 /** `encode` and `decode` take present values only: absent and nil are both NULL. */
 export function columnOf(field: Field): FieldColumn {
   const codec = CODECS[field.type.kind];
-  const column = { ...codec, field, name: quote(field.name) };
+  const column = { ...codec, field, name: columnName(field.name) };
   return field.large ? { ...column, type: "bytes", decode: (bytes) => codec.decode(String(bytes)) } : column;
 }

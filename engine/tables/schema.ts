@@ -2,7 +2,7 @@
 import { type Field, type FieldType, locate, MemqlError } from "../../dsl/index.ts";
 import { change, type Op, type Parameter, select } from "../op.ts";
 import type { Dialect } from "../store.ts";
-import { columnOf, digest, quote, sideTableName, tableName } from "./columns.ts";
+import { columnName, columnOf, digest, quote, sideTableName, tableName } from "./columns.ts";
 import type { Index } from "./indexes.ts";
 import type { Table } from "./table.ts";
 
@@ -71,7 +71,7 @@ class Migration {
     // PostgreSQL would answer a negated IN by reading the whole list for each row.
     return field.large
       ? `EXISTS (SELECT 1 FROM ${this.#side(field)} AS side WHERE side.memql_seq = ${this.#table.name}.memql_seq)`
-      : `${quote(field.name)} IS NOT NULL`;
+      : `${columnName(field.name)} IS NOT NULL`;
   }
 
   *#count(condition: string, parameters: Parameter[] = []): Op<number> {
@@ -100,7 +100,9 @@ class Migration {
         `CREATE TABLE ${this.#side(field)} (memql_seq ${types.integer} PRIMARY KEY, value ${types.bytes} NOT NULL)`,
       );
     } else {
-      yield* change(`ALTER TABLE ${this.#table.name} ADD COLUMN ${quote(field.name)} ${types[columnOf(field).type]}`);
+      yield* change(
+        `ALTER TABLE ${this.#table.name} ADD COLUMN ${columnName(field.name)} ${types[columnOf(field).type]}`,
+      );
     }
   }
 
@@ -111,7 +113,7 @@ class Migration {
     }
     const table = this.#table.name;
     yield* change(
-      stored.large ? `DROP TABLE ${this.#side(stored)}` : `ALTER TABLE ${table} DROP COLUMN ${quote(stored.name)}`,
+      stored.large ? `DROP TABLE ${this.#side(stored)}` : `ALTER TABLE ${table} DROP COLUMN ${columnName(stored.name)}`,
     );
   }
 
@@ -119,7 +121,7 @@ class Migration {
     // Older declarations would misread what is written from now on.
     this.layout.accepted = [];
     if (stored.name === field.name && !stored.large === !field.large && widens(stored.type, field.type)) {
-      if (stored.type.kind === "int") yield* this.#dialect.widen(this.#table.name, quote(field.name));
+      if (stored.type.kind === "int") yield* this.#dialect.widen(this.#table.name, columnName(field.name));
       return;
     }
     const holding = yield* this.#count(this.#has(stored));
@@ -148,7 +150,7 @@ class Migration {
     }
     if (type.kind !== "enum") return;
     const [stray] = yield* select<[string]>(
-      `SELECT ${quote(name)} FROM ${this.#table.name} WHERE ${this.#has(field)} AND NOT (${this.#dialect.oneOf(quote(name), "text")}) LIMIT 1`,
+      `SELECT ${columnName(name)} FROM ${this.#table.name} WHERE ${this.#has(field)} AND NOT (${this.#dialect.oneOf(columnName(name), "text")}) LIMIT 1`,
       [this.#dialect.list(type.values)],
     );
     if (stray) {
@@ -161,8 +163,8 @@ class Migration {
   *index(index: Index): Op<void> {
     if (this.layout.indexes.some(({ name }) => name === index.name)) return;
     const { directions } = this.#dialect;
-    const names = index.keys.map(({ field }) => quote(field));
-    const keys = index.keys.map(({ field, direction }) => `${quote(field)} ${directions[direction]}`);
+    const names = index.keys.map(({ field }) => columnName(field));
+    const keys = index.keys.map(({ field, direction }) => `${columnName(field)} ${directions[direction]}`);
     if (index.unique) {
       const present = names.map((name) => `${name} IS NOT NULL`).join(" AND ");
       const [twice] = yield* select<[string, string]>(

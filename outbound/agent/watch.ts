@@ -30,7 +30,7 @@ function* readTagged(tx: Transaction, wakes: number): Op<Look> {
   for (const entry of queues) {
     const { agentTag, paused } = connections.get(entry[0].connection ?? "") ?? {};
     if (agentTag === undefined || paused) continue;
-    if (!byTag.get(agentTag)?.push(entry)) byTag.set(agentTag, [entry]);
+    byTag.getOrInsert(agentTag, []).push(entry);
   }
   return { now: tx.now, wakes, byTag };
 }

@@ -34,10 +34,7 @@ export function channelUrl(address: string, path: string | undefined, idempotenc
 /** A credential is the same object until it is rotated, so what is made from it lives exactly as long. */
 function perCredential<Made>(make: (credential: Credential) => Made): (credential: Credential) => Made {
   const made = new WeakMap<Credential, Made>();
-  return (credential) => {
-    if (!made.has(credential)) made.set(credential, make(credential));
-    return made.get(credential) as Made;
-  };
+  return (credential) => made.getOrInsertComputed(credential, make);
 }
 
 export function keyListSigner(credential: Credential): Signer {

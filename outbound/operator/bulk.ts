@@ -34,7 +34,7 @@ async function* batches(
   if (!filter) throw new MemqlError("invalidArgument", "say which rows are meant, as { ids } or { filter }");
   const search = { ...scope, filter: checkFilter(filter) };
   const finder = new Finder(platform, "asc");
-  for (let after: Position | undefined; ; ) {
+  for (let after: Position | undefined; ;) {
     const from = after;
     const rows = await platform.engine.read(() => finder.page(search, from, BATCH));
     if (rows.length > 0) yield rows.map(({ row }) => row.id as string);

@@ -75,7 +75,7 @@ export function createWebhookPolicy(
   const plainHosts = entries.filter((url) => url.protocol === "http:").map((url) => url.hostname);
   const privateHosts = new Set([...settings.privateHosts, ...plainHosts].map(canonicalHost));
   const folders = new Map<string, string[]>();
-  for (const url of entries) folders.set(siteOf(url), [...(folders.get(siteOf(url)) ?? []), folderOf(url)]);
+  for (const url of entries) folders.getOrInsert(siteOf(url), []).push(folderOf(url));
 
   function admit(url: URL, saved: boolean): Admission {
     const secure = url.protocol === "https:";

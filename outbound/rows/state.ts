@@ -52,18 +52,13 @@ export const STATE_WIDTH = STATE_COLUMNS.split(",").length;
 
 /** From cells that start with `STATE_COLUMNS`. */
 export function toStates(rows: Cell[][]): State[] {
-  const queues = new Map<Cell | undefined, Queue>();
+  const queues = new Map<string, Queue>();
   return rows.map((cells) => {
-    let queue = queues.get(cells[3]);
-    if (!queue) {
-      queue = parseQueue(cells[3] as string);
-      queues.set(queue.name, queue);
-    }
     return {
       seq: cells[0],
       id: cells[1],
       status: cells[2],
-      queue,
+      queue: queues.getOrInsertComputed(cells[3] as string, parseQueue),
       claim: cells[4],
       attempts: cells[5],
       spent: cells[6] ?? 0,

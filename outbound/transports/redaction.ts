@@ -133,7 +133,7 @@ export function createRedactor(): Redact {
 
 function applyMask(text: string, masked: Uint8Array): string {
   let result = "";
-  for (let from = 0; from !== -1; ) {
+  for (let from = 0; from !== -1;) {
     const start = masked.indexOf(1, from);
     if (start === -1) return result + text.slice(from);
     result += text.slice(from, start) + MASK;

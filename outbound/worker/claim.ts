@@ -158,8 +158,7 @@ class Batch {
   #claim({ queue, channel, connection }: Source, candidate: Candidate, timeoutMs: number, leaseMs: number): Claim {
     const { row, key, subject, dedupeKey } = candidate;
     const { now } = this.#tx;
-    const claim = this.leases.get(leaseMs) ?? this.#newKey();
-    this.leases.set(leaseMs, claim);
+    const claim = this.leases.getOrInsertComputed(leaseMs, this.#newKey);
     const addressing: Addressing = channel
       ? { kind: "channel", channel, connection, idempotencyKey: key }
       : { kind: "direct", target: key };

@@ -54,9 +54,8 @@ export class Lanes {
     if (!this.#serves(queue)) return undefined;
     // A file that waited for a session would spend its deadline there, and might run out of it during the rename.
     const concurrency = Math.min(this.#concurrency, queue.medium === "sftp" ? SFTP_SESSIONS : Infinity);
-    const lane = this.#lanes.get(queue.destination) ?? new Lane(queue, concurrency);
+    const lane = this.#lanes.getOrInsertComputed(queue.destination, () => new Lane(queue, concurrency));
     const feed: Feed = { ...queue, lane, dueAt: Infinity, after: undefined, rewoundAt: 0 };
-    this.#lanes.set(lane.destination, lane);
     this.#feeds.set(feed.name, feed);
     lane.feeds.add(feed);
     return feed;
@@ -71,7 +70,7 @@ export class Lanes {
       const want = { queue, count: 0, ahead: 0, limits: lane.limits, avoid: lane.probing.avoid };
       due.push({ feed, want, isProbe: lane.probing.active });
     }
-    for (let round = due; round.length > 0; ) {
+    for (let round = due; round.length > 0;) {
       round = round.filter(({ feed }) => this.#slots.take(feed, now));
       for (const { want } of round) want.count++;
     }

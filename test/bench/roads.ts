@@ -31,7 +31,7 @@ const stageFiles: Stage = async (outbox, keys, env) => {
 /** Timed from the start of the drain, so loading the transport and logging in count, until every result is stored. */
 async function measure(road: Road, rows: number, stage: Stage, settings = {}) {
   const folder = mkdtempSync(join(tmpdir(), "memql-bench-"));
-  const server = fork(new URL("road-server.ts", import.meta.url), [road], { execArgv: ["--import", "tsx"] });
+  const server = fork(new URL("road-server.ts", import.meta.url), [road], { execArgv: [] });
   const exited = once(server, "exit");
   const failed = () => exited.then(([code]) => Promise.reject(new Error(`the ${road} server exited with ${code}`)));
   const reply = async () => (await Promise.race([once(server, "message"), failed()]))[0];

@@ -27,8 +27,6 @@ describe("declarations", () => {
     ["concept ‸Order { }", "differs only in letter case from order at shop.memql:2:9"],
     ["concept a { ‸MemQL_seq int }", "reserved"],
     ["concept ‸memql_a { }", "reserved"],
-    ["concept a { ‸xmin float }", "rename the field"],
-    ["concept a { ‸True bool }", "rename the field"],
     ["concept a { x int @‸large }", "@large is for the types"],
     ["concept a { x string @‸minimum(1) }", "@minimum is for the types int, float"],
     ["concept a { ‸x int @minimum(2) @maximum(1) }", "no value fits"],

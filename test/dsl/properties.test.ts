@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { resultOf, type Type } from "../../dsl/check/types.ts";
 import { equal, getKey, isMap, MemqlError, parseCall } from "../../dsl/index.ts";
@@ -73,7 +73,7 @@ function conforms(value, type: Type): boolean {
   return isMap(value) && [...(type.fields ?? [])].every(([key, field]) => conforms(getKey(value, key), field));
 }
 
-test("an expression is refused, fails at a place, or gives a value of the inferred type", { timeout }, () => {
+test("an expression is refused, fails at a place, or gives a value of the inferred type", { timeout }, async () => {
   let values = 0;
   const property = fc.property(expressions(3), json, (expression, value) => {
     let result;
@@ -88,7 +88,7 @@ test("an expression is refused, fails at a place, or gives a value of the inferr
     const logic = loadAlone(`logic a { args { absent any, value any }\nreturn (${expression}) }`).callables.get("a");
     expect(conforms(result, resultOf(logic))).toBe(true);
   });
-  fc.assert(property, runs(1000));
+  await fc.assert(property, runs(1000));
   expect(values).toBeGreaterThan(200);
 });
 
@@ -98,7 +98,7 @@ const NOISE = [
   ...'""" /* */ \\ \0 \ud800 é use switch case default for in else on error 1e999 __proto__'.split(" "),
 ];
 
-test("a damaged pack gives a program or located diagnostics", { timeout }, () => {
+test("a damaged pack gives a program or located diagnostics", { timeout }, async () => {
   const edit = fc.tuple(fc.nat(WORDS.length), fc.nat(3), fc.array(fc.constantFrom(...NOISE), { maxLength: 3 }));
   const property = fc.property(fc.array(edit, { minLength: 1, maxLength: 4 }), (edits) => {
     const text = edits.reduce((words, [at, count, added]) => words.toSpliced(at, count, ...added), WORDS).join("");
@@ -109,31 +109,33 @@ test("a damaged pack gives a program or located diagnostics", { timeout }, () =>
       expect(message).not.toMatch(/undefined|\[object|<line>|<end>/);
     }
   });
-  fc.assert(property, runs(150));
+  await fc.assert(property, runs(150));
 });
 
-test("noise gives diagnostics as a pack, and a clear refusal as a call", { timeout }, () => {
+test("noise gives diagnostics as a pack, and a clear refusal as a call", { timeout }, async () => {
   const noise = fc.oneof(fc.string({ unit: "binary" }), fc.string({ unit: fc.constantFrom(...NOISE), size: "medium" }));
   const property = fc.property(noise, fc.constantFrom("", "logic a {\n", "concept a {\n"), (text, head) => {
     expect(diagnosticsOf(`${head}${text}\n}}`, loadAlone).length).toBeGreaterThanOrEqual(text.includes("{") ? 0 : 1);
     expect(() => parseCall(`f(${text}\n(`)).toThrow(MemqlError);
   });
-  fc.assert(property, runs(500));
+  await fc.assert(property, runs(500));
 });
 
-test("JSON is a literal, in a pack and on the command line, and survives toJson and parseJson", { timeout }, () => {
+test("JSON is a literal, in a pack and on the command line, and survives toJson and parseJson", {
+  timeout,
+}, async () => {
   const property = fc.property(json, (value) => {
     const text = JSON.stringify(value);
     const literal = text.replace(/("(?:\\.|[^"\\])*")|null/g, (_, string) => string ?? "nil");
     expect(evaluate(`toJson(parseJson(toJson(${literal})))`)).toBe(text);
     expect(JSON.stringify(parseCall(`f(a: ${literal})`).args.a)).toBe(text);
   });
-  fc.assert(property, runs(200));
+  await fc.assert(property, runs(200));
 });
 
-test("== is symmetric, and agrees with what distinct and groupBy take for the same", { timeout }, () => {
+test("== is symmetric, and agrees with what distinct and groupBy take for the same", { timeout }, async () => {
   const property = fc.property(json, json, (a, b) => {
     expect([equal(b, a), identity(a) === identity(b), equal(a, a)]).toEqual([equal(a, b), equal(a, b), true]);
   });
-  fc.assert(property, runs(2000));
+  await fc.assert(property, runs(2000));
 });

@@ -1,5 +1,4 @@
-import { join } from "node:path";
-import ts from "typescript";
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { generateTypes } from "../../dsl/index.ts";
 import { folderWith } from "../support/stores.ts";
@@ -38,23 +37,20 @@ const WRONG = [
 ];
 
 test("the generated types take right calls and reject each wrong one", () => {
-  const folder = folderWith({
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    skipLibCheck: true,
+    module: "nodenext",
+    types: ["node"],
+    typeRoots: [`${root}node_modules/@types`],
+    paths: { "memql-outbound": [`${root}dist/outbound/index.d.ts`] },
+  };
+  const cwd = folderWith({
+    "tsconfig.json": JSON.stringify({ compilerOptions }),
     "calls.mts": generateTypes(load(PACK)),
     "app.mts": [OPENING, ...WRONG, ...RIGHT].join("\n"),
   });
-  const paths = ["app.mts", "calls.mts"].map((name) => join(folder, name));
-  const program = ts.createProgram(paths, {
-    strict: true,
-    noEmit: true,
-    allowImportingTsExtensions: true,
-    module: ts.ModuleKind.NodeNext,
-    types: [],
-    paths: { "memql-outbound": [`${root}outbound/index.ts`] },
-  });
-  const lines = paths.map((path) => {
-    const file = program.getSourceFile(path);
-    const found = [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)];
-    return found.map(({ start }) => file.getLineAndCharacterOfPosition(start).line);
-  });
-  expect(lines).toEqual([WRONG.map((_, index) => index + 1), []]);
+  const { stdout } = spawnSync(`${root}node_modules/.bin/tsc`, ["--pretty", "false"], { cwd, encoding: "utf8" });
+  expect(stdout.match(/^\S[^,]*/gm)).toEqual(WRONG.map((_, index) => `app.mts(${index + 2}`));
 });

@@ -148,7 +148,7 @@ describe.each(stores)("$name", (store) => {
     expect(keyed.flatMap(({ reason }) => reason?.code ?? [])).toEqual(Array(19).fill("conflict"));
   });
 
-  test.each(["__proto__", "constructor", "select", "rowid", "value"])(
+  test.each(["__proto__", "constructor", "select", "value", "rowId", "oid", "_rowid_", "xmin", "True"])(
     "a field or a map key named %s is plain data",
     async (field) => {
       const { call, page } = await outboxOn(store, {

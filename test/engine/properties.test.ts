@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { outboxOn } from "../support/outbox.ts";
 import { stores } from "../support/stores.ts";
@@ -83,8 +83,8 @@ const sort = fc.uniqueArray(fc.tuple(fc.constantFrom(...FIELDS), fc.constantFrom
   selector: ([field]) => field,
 });
 
-const rows = fc.sample(rowArbitrary, { seed: SEED, numRuns: 60 }).map((row, n) => ({ id: `${n}`, ...row }));
-const queries = fc.sample(
+const rows = (await fc.sample(rowArbitrary, { seed: SEED, numRuns: 60 })).map((row, n) => ({ id: `${n}`, ...row }));
+const queries = await fc.sample(
   fc.record({
     filter,
     sort,

@@ -45,7 +45,7 @@ export async function runModule(code: string, { cwd = folderWith(), env = {}, sh
     name === "memql-outbound" ? new URL("../../outbound/index.ts", import.meta.url).href : import.meta.resolve(name);
   const text = code.replace(/ from "(memql-outbound|better-sqlite3|pg)"/g, (_, name) => ` from "${resolved(name)}"`);
   const file = join(folderWith({ "main.mjs": text }), "main.mjs");
-  const command = [process.execPath, "--import", import.meta.resolve("tsx"), file];
+  const command = [process.execPath, file];
   const child = spawn("sh", ["-c", `${shell} && exec "$@"`, "sh", ...command], {
     cwd,
     env: { ...process.env, ...env },

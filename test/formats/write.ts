@@ -1,6 +1,6 @@
 /**
  * Writes a dump of today's format for each store, and what the library reads from it, into a numbered folder that has
- * `packs`: `npx tsx test/formats/write.ts 2`. It needs sqlite3 and PostgreSQL. A released format's folder never changes.
+ * `packs`: `node test/formats/write.ts 2`. It needs sqlite3 and PostgreSQL. A released format's folder never changes.
  */
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";

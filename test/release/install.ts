@@ -12,8 +12,7 @@ import { type Receiver, startReceiver } from "../support/receiver.ts";
 
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const TOOLS = ["typescript", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
-// Where SQLite has to be compiled, optimising it takes minutes and shows nothing about the package.
-const env = { ...OUTSIDE, CFLAGS: "-O0", CXXFLAGS: "-O0", MEMQL_HTTP_ADDRESS: "127.0.0.1:0" };
+const env = { ...OUTSIDE, MEMQL_HTTP_ADDRESS: "127.0.0.1:0" };
 
 const binary = (folder: string, name = "memql-outbound") => join(folder, "node_modules", ".bin", name);
 
@@ -59,7 +58,7 @@ async function checkConsole(folder: string) {
 async function checkTypeScript(folder: string, receiver: Receiver) {
   await run(folder, binary(folder), "types", "--out", "memql.d.ts");
   copyFileSync(new URL("application.ts", import.meta.url), join(folder, "application.ts"));
-  const compilerOptions = { strict: true, module: "nodenext", target: "es2022", types: ["node"], skipLibCheck: false };
+  const compilerOptions = { strict: true, module: "nodenext", types: ["node"], skipLibCheck: false };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
   await run(folder, binary(folder, "tsc"));
   assert.equal(await run(folder, process.execPath, "application.js"), "GRACE\n");

@@ -78,8 +78,7 @@ export async function openapiRoutes(app: App, runtime: Runtime): Promise<void> {
   const documents = new Map<boolean, string>();
   app.get("/openapi.json", { config: PUBLIC, schema: { hide: true } }, (request, reply) => {
     const forAdmin = request.caller?.role === "admin";
-    const document = documents.get(forAdmin) ?? describe(app, runtime, forAdmin);
-    documents.set(forAdmin, document);
+    const document = documents.getOrInsertComputed(forAdmin, () => describe(app, runtime, forAdmin));
     return reply.type("application/json").send(document);
   });
 }

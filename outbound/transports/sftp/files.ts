@@ -27,7 +27,7 @@ export function statusOf(error: unknown): number | undefined {
 
 /** Several chunks at a time, or a large file would cost a round trip for each. */
 async function eachChunk(size: number, move: (offset: number, length: number) => Promise<unknown>): Promise<void> {
-  for (let offset = 0; offset < size; ) {
+  for (let offset = 0; offset < size;) {
     const moving: Promise<unknown>[] = [];
     for (; offset < size && moving.length < CHUNKS_IN_FLIGHT; offset += CHUNK_BYTES) {
       moving.push(move(offset, Math.min(CHUNK_BYTES, size - offset)));

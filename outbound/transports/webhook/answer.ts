@@ -2,11 +2,13 @@
 import { getKey, isMap, type Value } from "../../../dsl/values.ts";
 import type { Channel } from "../../channels/channel.ts";
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+function keepDigits(_key: string, value: unknown, context?: { source?: string }): unknown {
+  return typeof value === "number" ? context?.source : value;
+}
 
-export function parseAnswer(text: string): Value {
+export function parseAnswer(text: string, reviver?: typeof keepDigits): Value {
   try {
-    return JSON.parse(text.trim());
+    return JSON.parse(text.trim(), reviver);
   } catch {
     return undefined;
   }
@@ -23,10 +25,7 @@ export function valueAt(root: Value, path: string): Value {
 /** The string or number at the path. A number keeps the receiver's own digits, which a double could round. */
 export function externalIdIn(text: string, path: string): string | undefined {
   let id = valueAt(parseAnswer(text), path);
-  if (typeof id === "number") {
-    const quoted = text.replace(STRING_OR_NUMBER, (token) => (token.startsWith('"') ? token : `"${token}"`));
-    id = valueAt(parseAnswer(quoted), path);
-  }
+  if (typeof id === "number") id = valueAt(parseAnswer(text, keepDigits), path);
   return typeof id === "string" && id !== "" ? id : undefined;
 }
 

@@ -20,11 +20,7 @@ export type FindDestination = (url: string, saved: boolean, tls?: TlsIdentity) =
 /** Lookups run on a few threads that the whole process shares, so a slow name must not take one for each socket. */
 function sharingLookups(resolve: Resolve): Resolve {
   const running = new Map<string, ReturnType<Resolve>>();
-  return (host) => {
-    const answers = running.get(host) ?? resolve(host).finally(() => running.delete(host));
-    running.set(host, answers);
-    return answers;
-  };
+  return (host) => running.getOrInsertComputed(host, () => resolve(host).finally(() => running.delete(host)));
 }
 
 export function createDestinations(policy: WebhookPolicy, resolve: Resolve = resolveBySystem): FindDestination {

@@ -73,8 +73,7 @@ export class Tokens {
   }
 
   get(request: TokenRequest): Promise<Token | NoToken> {
-    const holder = this.#holders.get(request.client) ?? new TokenHolder();
-    this.#holders.set(request.client, holder);
+    const holder = this.#holders.getOrInsertComputed(request.client, () => new TokenHolder());
     return holder.get(
       request.deadline,
       () => fetchToken(request, this.#idle),

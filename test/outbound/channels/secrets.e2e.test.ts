@@ -111,7 +111,7 @@ describe.each(stores)("$name", (store) => {
     const rows = Object.keys(CHANNELS).flatMap((channel) =>
       REPLIES.map((reply) => ({ channel, idempotencyKey: reply, body: JSON.stringify({ channel, reply }) })),
     );
-    const args = ["--import", "tsx", "--input-type=module", "-e", NODE, JSON.stringify([options, rows])];
+    const args = ["--input-type=module", "-e", NODE, JSON.stringify([options, rows])];
     const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { env });
     const stored = await everythingIn(store, options.database);
 

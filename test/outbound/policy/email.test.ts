@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import addressparser from "nodemailer/lib/addressparser";
 import { expect, test } from "vitest";
 import { createEmailPolicy, formatMailbox, parseMailbox } from "../../../outbound/policy/email.ts";
@@ -50,13 +50,13 @@ test.each([
   expect(() => createEmailPolicy(["*"])(target)).toThrow("not one bare mailbox");
 });
 
-test("whatever passes is that one recipient to nodemailer too", () => {
+test("whatever passes is that one recipient to nodemailer too", async () => {
   const part = fc.string({
     unit: fc.constantFrom(..."aaaabbbbZü.+-'#/=?&{|,;:<>()\"\\ %!@"),
     minLength: 1,
     maxLength: 5,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(part, part, (local, label) => {
       const mailbox = parseMailbox(`${local}@${label}.example`);
       fc.pre(mailbox !== undefined);

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { createSftpPolicy } from "../../../outbound/policy/sftp.ts";
 
@@ -38,9 +38,9 @@ test("an agent skips the allowlist and reaches private hosts, but no metadata ad
   expect(() => onAgent("sftp://169.254.169.254/x", undefined, "k")).toThrow("metadata");
 });
 
-test("every key names a visible file of its own in the folder", () => {
+test("every key names a visible file of its own in the folder", async () => {
   const keys = fc.string({ unit: fc.constantFrom(..."./\\%2Fe~ $&:\0\n給"), minLength: 1, maxLength: 8 });
-  fc.assert(
+  await fc.assert(
     fc.property(keys, (key) => {
       const { dir, base } = posix.parse(posix.normalize(locate("sftp://bank.example/in", undefined, key).path));
       expect([dir, decodeURIComponent(base)]).toEqual(["/in", key]);

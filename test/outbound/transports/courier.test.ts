@@ -8,7 +8,7 @@ test("making a courier loads no transport's library", () => {
     import { createCourier } from "./outbound/transports/courier.ts";
     createCourier(readSettings({ MEMQL_OUTBOUND_WEBHOOK_ALLOWLIST: "https://a.example" }), {});
     console.log(Object.keys(createRequire(import.meta.url).cache).join("\\n"));`;
-  const loaded = String(execFileSync(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script]));
+  const loaded = String(execFileSync(process.execPath, ["--input-type=module", "-e", script]));
   expect(loaded).toContain("ipaddr.js");
   expect(loaded).not.toMatch(/node_modules.(undici|nodemailer|ssh2|@azure)/);
 });

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createRedactor } from "../../../outbound/transports/redaction.ts";
 import { courierWith, direct, onChannel, receiving } from "../../support/courier.ts";
@@ -28,7 +28,7 @@ describe("the redactor", () => {
 
   test.each(Object.keys(ENCODINGS))(
     "finds a secret written as %s, and any start of it in a text that was cut",
-    (name) => {
+    async (name) => {
       const property = fc.property(secrets, (secret) => {
         const written = ENCODINGS[name](secret);
         expect(redact(`<${written}|${written}>`, [secret])).toBe("<[redacted]|[redacted]>");
@@ -36,7 +36,7 @@ describe("the redactor", () => {
         const starts = Array.from(bytes, (_, index) => redact(`<${bytes.subarray(0, index + 1)}`, [secret], true));
         expect([...new Set(starts)]).toEqual(["<[redacted]"]);
       });
-      fc.assert(property, runs);
+      await fc.assert(property, runs);
     },
   );
 
