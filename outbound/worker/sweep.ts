@@ -13,6 +13,12 @@ import { type Stamped, summarize } from "./stamp.ts";
 const AT_ONCE = 500;
 const SOONEST_MS = 20;
 
+interface Swept {
+  found: boolean;
+  /** When something may next be due. */
+  nextInMs: number;
+}
+
 function expiring({ dialect }: Transaction): string {
   return `${dialect.using("memql_outbound_expiry")}
     WHERE "expiresAt" IS NOT NULL AND (status = 'pending' OR status = 'retrying')
@@ -58,14 +64,21 @@ export class Sweeper {
   readonly #claimant: Claimant;
   readonly #onStamped: (attempts: Stamped[]) => void;
   #lastOrder = "";
+  #running: Promise<unknown> = Promise.resolve();
 
   constructor(claimant: Claimant, onStamped: (attempts: Stamped[]) => void) {
     this.#onStamped = onStamped;
     this.#claimant = claimant;
   }
 
-  /** Gives whether it found anything, and when something may next be due. */
-  async sweep(): Promise<{ found: boolean; nextInMs: number }> {
+  /** One at a time: a drain would pass over the rows that another sweep has locked, and end without them. */
+  sweep(): Promise<Swept> {
+    const swept = this.#running.then(() => this.#sweep());
+    this.#running = swept.catch(() => {});
+    return swept;
+  }
+
+  async #sweep(): Promise<Swept> {
     const claimant = this.#claimant;
     const { engine, settings, media, channels } = claimant;
     const served = [media, channels.keys()].map((names) => engine.store.dialect.list([...names]));

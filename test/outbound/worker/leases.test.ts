@@ -192,3 +192,20 @@ test.skipIf(!postgres)("a row that is claimed anew while a sweep reads it keeps 
   await sweep;
   expect(await show("a")).toMatchObject({ status: "sending", attemptLog: [] });
 });
+
+test.skipIf(!postgres)(
+  "a node's sweeps take turns, so a drain passes over no row that another has locked",
+  async () => {
+    const { platform, settings } = await runtimeOn(postgres);
+    const { engine } = platform;
+    const steps = [];
+    const write = engine.write.bind(engine);
+    engine.write = (work) => {
+      steps.push("begin");
+      return write(work).finally(() => steps.push("end"));
+    };
+    const sweeper = new Sweeper({ ...platform, settings, media: ["webhook"], addressHash() {} }, () => {});
+    await Promise.all([sweeper.sweep(), sweeper.sweep()]);
+    expect(steps).toEqual(["begin", "end", "begin", "end"]);
+  },
+);
