@@ -4,20 +4,38 @@ import { IN_FLIGHT } from "./send.mjs";
 
 const ignore = () => {};
 
-async function pgBoss({ dsn }, sender) {
-  const { default: PgBoss } = await import("pg-boss");
-  const boss = new PgBoss({ connectionString: dsn, max: 20, supervise: false, schedule: false });
+async function pgBoss({ dsn, work }, sender) {
+  const { PgBoss } = await import("pg-boss");
+  // A NOTIFY in each commit would slow its staging, so it is on only where it helps.
+  const notify = work === "latency";
+  const boss = new PgBoss({
+    connectionString: dsn,
+    max: 20,
+    supervise: false,
+    schedule: false,
+    useListenNotify: notify,
+  });
   await boss.start();
-  await boss.createQueue("hooks");
-  const options = { batchSize: 5000, pollingIntervalSeconds: 0.5 };
+  await boss.createQueue("hooks", { notify });
+  const options = {
+    batchSize: 5000,
+    pollingIntervalSeconds: 0.5,
+    burstWhenBatchFull: true,
+    localConcurrency: notify ? 1 : 3,
+  };
+  const anyLeft = "SELECT 1 FROM pgboss.job WHERE name = 'hooks' AND state < 'completed' LIMIT 1";
   const handle = (jobs) => sender.sendAll(jobs.map(({ data }) => data));
   return {
     stage: (job) => boss.send("hooks", job),
-    stageMany: (jobs) => boss.insert(jobs.map((data) => ({ name: "hooks", data }))),
+    stageMany: (jobs) =>
+      boss.insert(
+        "hooks",
+        jobs.map((data) => ({ data })),
+      ),
     // Statistics for the planner, gathered before the clock starts.
     prepare: () => boss.getDb().executeSql("ANALYZE"),
-    work: () => Promise.all([1, 2, 3].map(() => boss.work("hooks", options, handle))),
-    left: async () => (await boss.getQueueSize("hooks", { before: "completed" })) > 0,
+    work: () => boss.work("hooks", options, handle),
+    left: async () => (await boss.getDb().executeSql(anyLeft)).rows.length > 0,
   };
 }
 
