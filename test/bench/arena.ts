@@ -31,6 +31,9 @@ export interface Figures {
   reads?: Record<string, number>;
 }
 
+/** A peer retries a failing job for ever. */
+const LONGEST_TRIAL_MS = 10 * 60_000;
+
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 async function answerOf(child: ChildProcess, question: object) {
@@ -74,7 +77,8 @@ export async function openArena() {
     const database = store === "postgres" && cluster ? await createDatabase(cluster.url) : undefined;
     const redis = store === "redis" && redisServer ? await startRedis(redisServer, dir) : undefined;
     const execArgv = process.env.BENCH_NODE_OPTIONS?.split(" ") ?? [];
-    const child = fork(here("trial.mjs"), { execArgv, env: { ...process.env, NODE_EXTRA_CA_CERTS: caFile } });
+    const env = { ...process.env, NODE_EXTRA_CA_CERTS: caFile };
+    const child = fork(here("trial.mjs"), { execArgv, env, timeout: LONGEST_TRIAL_MS });
     const ended = once(child, "exit");
     try {
       const dsn = database?.dsn ?? join(dir, "bench.db");

@@ -21,6 +21,7 @@ export function createSender(origin, secret) {
           {
             onRequestStart() {},
             onResponseStart: (_, status) => status === 200 || reject(new Error(`HTTP ${status}`)),
+            onResponseData() {},
             onResponseEnd: () => resolve(++sender.sent),
             onResponseError: (_, error) => reject(error),
           },
