@@ -87,19 +87,23 @@ export class SharedCommits {
   /** Savepoints are slow, so they are used only once a call has failed. A call with company waits little for a lock. */
   async #settle(jobs: Job<unknown>[]): Promise<Settled<unknown>[]> {
     try {
-      const values = await this.#write(function* (tx) {
-        if (jobs.length > 1) yield* tx.dialect.waitAtMost(SHARED_WAIT_MS);
-        return yield* together(tx, jobs);
-      });
+      const values = await this.#write((tx) => shared(tx, jobs));
       return values.map((value) => ({ ok: true, value }));
     } catch (error) {
       if (jobs.length === 1 || error instanceof TransactionLost) return failAll(jobs, error);
-      return this.#write(function* (tx) {
-        yield* tx.dialect.waitAtMost(1);
-        return yield* apart(tx, jobs);
-      }).catch((cause: unknown) => failAll(jobs, cause));
+      return this.#write((tx) => impatiently(tx, jobs)).catch((cause: unknown) => failAll(jobs, cause));
     }
   }
+}
+
+function* shared(tx: Transaction, jobs: Job<unknown>[]): Op<unknown[]> {
+  if (jobs.length > 1) yield* tx.dialect.waitAtMost(SHARED_WAIT_MS);
+  return yield* together(tx, jobs);
+}
+
+function* impatiently(tx: Transaction, jobs: Job<unknown>[]): Op<Settled<unknown>[]> {
+  yield* tx.dialect.waitAtMost(1);
+  return yield* apart(tx, jobs);
 }
 
 /** Calls that all met a lock share one full wait for it. */

@@ -1,6 +1,9 @@
 /**
  * Work on the database is written once, as a generator that yields its statements. SQLite drives it synchronously
  * and PostgreSQL asynchronously; a statement's result or error comes back at the `yield`.
+ *
+ * On a busy path, declare the generator once and pass an arrow that calls it. V8 gives each `function*` that it
+ * evaluates a hidden class in the old heap, which is slow and keeps all that it captured until a full collection.
  */
 export type Op<Result> = Generator<Step, Result, unknown>;
 

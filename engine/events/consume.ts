@@ -97,6 +97,23 @@ function* runEvent(tx: Transaction, consumer: Consumer, event: Event): Op<Writte
   return context.trace;
 }
 
+interface Progress {
+  /** Runs even after the deadline. */
+  first: Event | undefined;
+  deadline: number;
+  blockedRows: Set<string>;
+  done: Event[];
+  traces: Written[][];
+}
+
+function* runInTurn(tx: Transaction, consumer: Consumer, event: Event, progress: Progress): Op<void> {
+  if (event !== progress.first && performance.now() > progress.deadline) return;
+  if (event.rowId !== "" && progress.blockedRows.has(event.rowId)) return;
+  const trace = yield* runEvent(tx, consumer, event);
+  if (trace) progress.traces.push(trace);
+  progress.done.push(event);
+}
+
 /** Removes events, and wakes those that waited behind them. */
 export function* removeEvents(tx: Transaction, key: string, events: { seq: number; rowId: string }[]): Op<void> {
   if (events.length === 0) return;
@@ -143,20 +160,13 @@ export function* consume(tx: Transaction, consumer: Consumer, careful: boolean):
   const { events, seen } = yield* take(tx, consumer);
 
   const errors = new Map<Event, unknown>();
-  const blockedRows = new Set<string>();
-  const done: Event[] = [];
-  const traces: Written[][] = [];
   const deadline = performance.now() + BATCH_MS;
+  const progress: Progress = { first: events[0], deadline, blockedRows: new Set(), done: [], traces: [] };
+  const { blockedRows, done, traces } = progress;
   const jobs = events.map(
-    (event, index): Job<void> => ({
+    (event): Job<void> => ({
       key: runsInStep(automation.effects) ? automation : undefined,
-      *start() {
-        if (index > 0 && performance.now() > deadline) return;
-        if (event.rowId !== "" && blockedRows.has(event.rowId)) return;
-        const trace = yield* runEvent(tx, consumer, event);
-        if (trace) traces.push(trace);
-        done.push(event);
-      },
+      start: () => runInTurn(tx, consumer, event, progress),
       failed(error) {
         errors.set(event, error);
         blockedRows.add(event.rowId);

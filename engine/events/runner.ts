@@ -1,5 +1,7 @@
 import type { Engine } from "../engine.ts";
+import type { Op } from "../op.ts";
 import { TransactionLost } from "../store.ts";
+import type { Transaction } from "../transaction.ts";
 import type { CompiledAutomation } from "./automation.ts";
 import { type Consumer, consume, nextDue } from "./consume.ts";
 
@@ -29,13 +31,15 @@ async function runBatch(engine: Engine, automation: CompiledAutomation): Promise
   return seen;
 }
 
+function* dueTimes(tx: Transaction, keys: string[]): Op<{ now: number; times: [string, number | null][] }> {
+  return { now: tx.now, times: yield* nextDue(tx, keys) };
+}
+
 /** Runs a batch of each automation that has due events. `due` says whether any had; `nextInMs` is when to call again. */
 export async function runDueEvents(engine: Engine): Promise<{ due: boolean; nextInMs: number }> {
   const { automations } = engine.events;
   if (automations.size === 0) return { due: false, nextInMs: Infinity };
-  const { now, times } = await engine.read(function* (tx) {
-    return { now: tx.now, times: yield* nextDue(tx, [...automations.keys()]) };
-  });
+  const { now, times } = await engine.read((tx) => dueTimes(tx, [...automations.keys()]));
   let due = false;
   let nextInMs = Infinity;
   for (const [key, dueAt] of times) {

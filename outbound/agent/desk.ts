@@ -112,14 +112,8 @@ export class Desk {
 
   pin(agent: Identity, pins: Pin[]): Promise<void> {
     const prefix = keyPrefix(agent);
-    return this.#runtime.platform.engine.write(function* () {
-      for (const { ticket, addressHash } of pins.filter(({ ticket }) => ticket.claim.startsWith(prefix))) {
-        yield* send(
-          `UPDATE ${REQUESTS} SET memql_address = ? WHERE memql_seq = ? AND memql_claim = ? AND status = 'sending'`,
-          [addressHash, ticket.seq, ticket.claim],
-        );
-      }
-    });
+    const own = pins.filter(({ ticket }) => ticket.claim.startsWith(prefix));
+    return this.#runtime.platform.engine.write(() => writePins(own));
   }
 
   heartbeat(agent: Identity, { credentials, lanes }: Pick<Profile, "credentials" | "lanes">): Promise<void> {
@@ -147,4 +141,9 @@ export class Desk {
   close(): void {
     this.#watch.close();
   }
+}
+
+function* writePins(pins: Pin[]): Op<void> {
+  const sql = `UPDATE ${REQUESTS} SET memql_address = ? WHERE memql_seq = ? AND memql_claim = ? AND status = 'sending'`;
+  for (const { ticket, addressHash } of pins) yield* send(sql, [addressHash, ticket.seq, ticket.claim]);
 }

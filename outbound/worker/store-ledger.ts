@@ -41,9 +41,7 @@ export class StoreLedger implements Ledger {
   }
 
   scan(): Promise<[string, number][]> {
-    return this.#claimant.engine.read(function* (tx) {
-      return (yield* readQueues(tx)).map(([queue, dueAt]): [string, number] => [queue, dueAt - tx.now]);
-    });
+    return this.#claimant.engine.read(scanQueues);
   }
 
   async exchange(results: Result[], wants: Want[]): Promise<Exchange> {
@@ -96,23 +94,27 @@ export class StoreLedger implements Ledger {
   }
 
   async #commit(results: Result[], wants: Want[]): Promise<Committed> {
-    const claimant = this.#claimant;
-    const newKey = (): string => this.#prefix + (this.#keys++).toString(36);
-    let supplies: Supply[] = [];
-    function* work(tx: Transaction): Op<{ postponed: Result[]; stamped: Stamped[] }> {
-      const outcome = yield* stamp(tx, claimant, results);
-      supplies = yield* claim(tx, claimant, wants, newKey);
-      return outcome;
-    }
+    const done: Committed = { supplies: [], postponed: [] };
     try {
-      const { postponed, stamped } = await claimant.engine.write(work);
-      this.#onStamped(stamped);
-      return { supplies, postponed };
+      this.#onStamped(await this.#claimant.engine.write((tx) => this.#stampAndClaim(tx, results, wants, done)));
+      return done;
     } catch (error) {
-      if (error instanceof MemqlError && error.code === "commitUnknown") this.#orphan(supplies);
+      if (error instanceof MemqlError && error.code === "commitUnknown") this.#orphan(done.supplies);
       throw error;
     }
   }
+
+  /** Fills in `done` before the commit, whose answer may be lost. */
+  *#stampAndClaim(tx: Transaction, results: Result[], wants: Want[], done: Committed): Op<Stamped[]> {
+    const { postponed, stamped } = yield* stamp(tx, this.#claimant, results);
+    done.postponed = postponed;
+    done.supplies = yield* claim(tx, this.#claimant, wants, () => this.#prefix + (this.#keys++).toString(36));
+    return stamped;
+  }
+}
+
+function* scanQueues(tx: Transaction): Op<[string, number][]> {
+  return (yield* readQueues(tx)).map(([queue, dueAt]) => [queue, dueAt - tx.now]);
 }
 
 function isPassing(error: unknown): boolean {

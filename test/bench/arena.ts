@@ -33,6 +33,8 @@ export interface Figures {
 
 /** A peer retries a failing job for ever. */
 const LONGEST_TRIAL_MS = 10 * 60_000;
+/** Another process stages their rows first, so that the memory measured is the worker's alone. */
+const ON_A_BACKLOG = ["drain", "backlog", "slow"];
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -69,6 +71,14 @@ export async function openArena() {
   const redisServer = needs("redis-server", "the BullMQ trials");
   const cluster = initdb ? await startCluster(initdb, { shared_buffers: "1GB", max_wal_size: "8GB" }) : undefined;
 
+  async function inProcess(task: object): Promise<Figures> {
+    const execArgv = process.env.BENCH_NODE_OPTIONS?.split(" ") ?? [];
+    const env = { ...process.env, NODE_EXTRA_CA_CERTS: caFile };
+    const child = fork(here("trial.mjs"), { execArgv, env, timeout: LONGEST_TRIAL_MS });
+    const ended = once(child, "exit");
+    return await answerOf(child, task).finally(() => ended);
+  }
+
   async function run({ contestant, store }: Contestant, trial: Trial): Promise<Figures> {
     if (!["memql", "undici"].includes(contestant) && !existsSync(here("peers/node_modules"))) {
       execFileSync("npm", ["ci", "--ignore-scripts", "--omit=peer"], { cwd: here("peers"), stdio: ["ignore", 2, 2] });
@@ -76,16 +86,13 @@ export async function openArena() {
     const dir = mkdtempSync(join(folder, "trial-"));
     const database = store === "postgres" && cluster ? await createDatabase(cluster.url) : undefined;
     const redis = store === "redis" && redisServer ? await startRedis(redisServer, dir) : undefined;
-    const execArgv = process.env.BENCH_NODE_OPTIONS?.split(" ") ?? [];
-    const env = { ...process.env, NODE_EXTRA_CA_CERTS: caFile };
-    const child = fork(here("trial.mjs"), { execArgv, env, timeout: LONGEST_TRIAL_MS });
-    const ended = once(child, "exit");
     try {
       const dsn = database?.dsn ?? join(dir, "bench.db");
       const places = { origins: origins.slice(0, trial.destinations ?? 10), secure, dsn, redisPort: redis?.port };
-      return await answerOf(child, { ...trial, ...places, contestant, secret });
+      const task = { ...trial, ...places, contestant, secret };
+      if (ON_A_BACKLOG.includes(trial.work) && store !== "none") await inProcess({ ...task, filling: true });
+      return await inProcess(task);
     } finally {
-      await ended;
       await redis?.stop();
       await database?.drop();
       // So that no trial pays for writing out the last one's pages.

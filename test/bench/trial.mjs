@@ -153,9 +153,10 @@ async function timeReads() {
 }
 
 const WORK = {
-  drain: () => stageAll().then(() => deliver()),
+  fill: () => stageAll(work === "slow" ? (n) => job(n, "/slow", origins[n % origins.length]) : job).then(() => ({})),
+  drain: () => (contestant === "undici" ? stageAll().then(() => deliver()) : deliver()),
   backlog: async () => ({ ...(await WORK.drain()), reads: await timeReads() }),
-  slow: () => stageAll((n) => job(n, "/slow", origins[n % origins.length])).then(() => deliver()),
+  slow: () => deliver(),
   wholeWay: () => deliver(() => stageFrom(64)),
   stageOne: () => perSecond(() => stageFrom(1)),
   stage64: () => perSecond(() => stageFrom(64)),
@@ -187,4 +188,4 @@ const WORK = {
   },
 };
 
-process.send(await WORK[work](), () => process.exit());
+process.send(await WORK[trial.filling ? "fill" : work](), () => process.exit());
