@@ -171,8 +171,9 @@ class Migration {
         `SELECT min(id), max(id) FROM ${this.#table.name} WHERE ${present} GROUP BY ${names.join(", ")} HAVING count(*) > 1 LIMIT 1`,
       );
       if (twice) {
+        const fields = index.keys.map(({ field }) => JSON.stringify(field)).join(", ");
         this.#refuse(
-          `@unique(${names.join(", ")}) is broken by the stored rows ${twice.join(" and ")}; change one of them first`,
+          `@unique(${fields}) is broken by the stored rows ${twice.join(" and ")}; change one of them first`,
         );
       }
     } else keys.push(`memql_seq ${directions[index.keys.at(-1)?.direction ?? "asc"]}`);

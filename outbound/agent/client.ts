@@ -32,6 +32,8 @@ export class Client {
   readonly identity: Identity;
   readonly #headers: Record<string, string>;
   readonly #dispatcher = new Dispatcher({
+    // Over HTTP/2 undici replays some requests by itself, and one stalled connection would hold up every route.
+    allowH2: false,
     headersTimeout: SILENCE_MS,
     bodyTimeout: SILENCE_MS,
     maxResponseSize: LARGEST_ANSWER_BYTES,

@@ -11,6 +11,7 @@ const FIELDS = {
   tags: "[]int",
   text: "string @large",
   unused: "string",
+  oid: "int",
 };
 
 /** The concept with some fields changed; undefined removes one. */
@@ -25,8 +26,8 @@ function release(changes = {}, { above = "", below = "" } = {}) {
 }
 
 const ROWS = [
-  { id: "1", name: "same", n: 2 ** 53 - 1, kind: "a", tags: [1], text: "long" },
-  { id: "2", name: "same", kind: "b" },
+  { id: "1", name: "same", n: 2 ** 53 - 1, kind: "a", tags: [1], text: "long", oid: 7 },
+  { id: "2", name: "same", kind: "b", oid: 7 },
 ];
 
 describe.each(stores)("$name", (store) => {
@@ -67,6 +68,7 @@ describe.each(stores)("$name", (store) => {
       { above: '@unique("name")' },
       /@unique\("name"\) is broken by the stored rows 1 and 2/,
     ],
+    ["a @unique on a prefixed column", {}, { above: '@unique("oid")' }, /@unique\("oid"\) is broken/],
   ])("%s is refused with the way forward, and changes nothing", async (_, changes, more, message) => {
     const { old, next } = await withRows();
     const layouts = () => store.query(old.database, "SELECT * FROM memql_concepts ORDER BY id");

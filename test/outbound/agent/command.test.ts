@@ -64,7 +64,8 @@ test.skipIf(!needs("openssl", "an agent over https"))(
   async () => {
     const { ca, server } = makeCertificates();
     const site = await siteOn(sqlite);
-    const proxy = await proxyTo(site.url, () => undefined, server);
+    // It cannot speak the HTTP/2 that it prefers, so an agent that offered it would deliver nothing.
+    const proxy = await proxyTo(site.url, () => undefined, { ...server, ALPNProtocols: ["h2", "http/1.1"] });
     const id = await site.enqueue();
     const doubter = startAgent(proxy.url);
     await doubter.waitFor(/certificate/);
